@@ -14,12 +14,14 @@ from zipinf.learners.trees.ensemble import Ensemble, Training, TreeLearner, Tree
 from zipinf.sample.kinds.classes import narrow
 from zipinf.sample.models import Model
 
-_TREES = 200
+_TREES = 80
 _PILOT_TREES = 16
+# The class shares' part in each vote, which keeps every probability above 0.
+_SHARES_WEIGHT = 0.005
 
 
 class Forest(TreeLearner):
-    """200 trees on half-samples.
+    """80 trees on half-samples.
 
     Two things would let an irrelevant column really improve a forest, and the test would rightly
     say so. One is sampling columns, so every split may use them all. The other is leaves too small
@@ -67,8 +69,7 @@ class ProbabilityForest(Fitted):
         votes = np.column_stack([forest.predict(bin_numbers) for forest in self.forests])
         if len(self.shares) == 2:
             votes = np.column_stack([1 - votes, votes])
-        # One more tree that predicts the class shares keeps every probability above 0.
-        votes = np.maximum(votes, 0) + self.shares / _TREES
+        votes = np.maximum(votes, 0) + _SHARES_WEIGHT * self.shares
         return narrow(votes / votes.sum(axis=1, keepdims=True))
 
     def plain(self) -> Fitted:
