@@ -182,6 +182,9 @@ def test_table_options():
     assert r"\caption{Fat}\label{tab:fat}" in latex
     assert re.findall(r"\\item\[\] (.*)", latex) == ["Mine."]
     assert not re.search(r"caption|\{table\}|Rows", result.to_latex(tabular=True))
+    bare = result.to_text(tabular=True)
+    assert bare.startswith("Term")
+    assert len(bare.splitlines()) == 1 + len(result.tidy())
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,9 @@ _GAP = "  "
 
 
 def render(page: Page, options: Options) -> str:
-    blocks = [
-        _wrap([page.title]),
-        _wrap(page.lead),
-        *(panel for grid in page.grids for panel in _panels(grid)),
-        _wrap(page.notes),
-    ]
+    blocks = [panel for grid in page.grids for panel in _panels(grid)]
+    if not options.tabular:
+        blocks = [_wrap([page.title]), _wrap(page.lead), *blocks, _wrap(page.notes)]
     return "\n\n".join("\n".join(lines) for lines in blocks if lines)
 
 
