@@ -247,16 +247,6 @@ def test_own_losses_and_quantiles_are_scored_and_stored():
     assert found["pinball", "a"] == pytest.approx(expected)
 
 
-def test_dask_gives_the_same_result():
-    import joblib
-    from distributed import Client
-
-    models = {"ridge": ("y ~ a + b", "ridge"), "tree": ("y ~ b + a", DecisionTreeRegressor())}
-    with Client(processes=False, dashboard_address=None), joblib.parallel_config("dask"):
-        remote = zi.compare(models, make_table())
-    assert_same(remote, zi.compare(models, make_table(), n_jobs=1))
-
-
 @pytest.mark.parametrize(
     ("models", "options", "message"),
     [

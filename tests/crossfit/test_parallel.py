@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -27,6 +28,10 @@ def analyses(table, **options):
         zi.zipper("y ~ .", table, learner="forest", reduced_learner="linear", **options).tidy(),
         zi.zipper("Surv(k, a > -1) ~ b + y", table, learner=TREE, **options).tidy(),
         zi.fmin("y ~ .", table, bounds=(-99, 99), learner=TREE, repeats=3, **options).tidy(),
+        zi.zipper("y ~ a + b + g", table, learner=TREE, each="shapley", **options).tidy(),
+        zi.importance("y ~ a + b + g", table, learner=TREE, repeats=1, **options).tidy(),
+        zi.compare({"ridge": ("y ~ .", "ridge"), "tree": ("y ~ .", TREE)}, table, **options).tidy(),
+        zi.subgroup("I(y > 0) ~ a + b", table, below=0.5, learner=TREE, **options).tidy(),
         zi.simulate(designs.rivals, "y ~ .", runs=6, **options).draws(),
     ]
 
@@ -68,6 +73,20 @@ def test_one_long_job_is_enough_to_start_a_pool(monkeypatch):
 
     here = os.getpid()
     assert parallel.Runner(None).run(job, 3, "fit") == [(0, True), (1, False), (2, False)]
+
+
+@pytest.mark.parametrize(
+    ("finished", "imported", "pays"),
+    [
+        ([1.0], False, True),
+        ([1.0], True, False),
+        ([1.0, 1.01], True, False),
+        ([1.0, 1.5], True, True),
+        ([0.1], False, False),
+    ],
+)
+def test_time_spent_on_imports_does_not_start_a_pool(finished, imported, pays):
+    assert parallel._pool_pays(finished, 30, imported) == pays
 
 
 def test_a_learner_that_cannot_be_pickled_stays_in_the_process(monkeypatch, table):
@@ -132,6 +151,12 @@ def test_the_progress_bar(stream, delay, progress, shown, monkeypatch, table):
     monkeypatch.setattr(parallel, "_WORTH_A_BAR", delay)
     zi.zipper("y ~ a + b", table, learner=TREE, progress=progress)
     assert ("/15" in sys.stderr.getvalue()) == shown
+
+
+def test_importance_shows_its_fits_and_then_its_tests(monkeypatch, table):
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    zi.importance("y ~ a + b", table, learner="stack", repeats=1, progress=True)
+    assert re.search(r"15/15.*fit.*2/2.*term", sys.stderr.getvalue(), re.DOTALL)
 
 
 def test_a_plain_analysis_imports_nothing_heavy():

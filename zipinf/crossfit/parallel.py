@@ -90,8 +90,9 @@ def _configured_jobs() -> int | None:
 
 def _here_until_a_pool_pays(job: Job, count: int) -> Generator[Outcome, None, None]:
     start = time.perf_counter()
+    modules = len(sys.modules)
     finished: list[float] = []
-    while len(finished) < count and not _pool_pays(finished, count):
+    while len(finished) < count and not _pool_pays(finished, count, len(sys.modules) > modules):
         yield pool.run_here(job, len(finished))
         finished.append(time.perf_counter() - start)
     left = range(len(finished), count)
@@ -101,13 +102,15 @@ def _here_until_a_pool_pays(job: Job, count: int) -> Generator[Outcome, None, No
         yield from (pool.run_here(job, index) for index in left)
 
 
-def _pool_pays(finished: list[float], count: int) -> bool:
+def _pool_pays(finished: list[float], count: int, imported: bool) -> bool:
     """Whether the jobs that are left would take long, given the times at which the others ended."""
     done = len(finished)
     left = count - done
     if done == 0 or left < 2 or finished[-1] < _PROBE:
         return False
-    # The first job often pays for imports, so it counts only if it is too long for that.
+    if not imported:
+        return finished[-1] / done * left > _WORTH_A_POOL
+    # The first job paid for imports, so it counts only if it is too long for that.
     if done == 1:
         return finished[0] > _WORTH_A_POOL
     pace = (finished[-1] - finished[0]) / (done - 1)

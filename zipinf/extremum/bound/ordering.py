@@ -33,7 +33,13 @@ class Order(NamedTuple):
 def by_score(scores: Array, rng: np.random.Generator) -> Array:
     """Increasing order with ties at random, since tables are often sorted by the response."""
     shuffle = rng.permutation(len(scores))
-    return shuffle[np.argsort(scores[shuffle], kind="stable")]
+    shuffled = scores[shuffle]
+    order = np.argsort(shuffled)
+    ranked = shuffled[order]
+    if (ranked[1:] == ranked[:-1]).any():
+        # The default sort is several times faster, but orders ties differently on each processor.
+        order = np.argsort(shuffled, kind="stable")
+    return shuffle[order]
 
 
 def batches(rows: int, refit: bool) -> list[int]:
