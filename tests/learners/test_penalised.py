@@ -32,6 +32,8 @@ def test_the_lasso_solves_scikit_learns_problem(classes):
         model = LogisticRegression(
             l1_ratio=1, C=1 / (120 * 0.05), solver="saga", tol=1e-8, max_iter=9999
         )
+        if model.get_params().get("penalty") == "l2":  # Before scikit-learn 1.8.
+            model.set_params(penalty="elasticnet")
         theirs = model.fit(x, y).predict_proba(x)
         theirs = theirs if classes == 3 else theirs[:, 1]
     else:

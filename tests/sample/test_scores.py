@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import xlogy
 
 import zipinf as zi
 from tests.sample.tables import R_TABLE, R, outcomes
@@ -181,5 +182,5 @@ def test_a_learner_predicts_the_rate_and_is_scored_on_the_count():
     result = zi.zipper(formula, table, family="poisson", learner=first_column, n_jobs=1)
     expected, count = table.rate * np.exp(table.o), table["count"]
     assert_allclose(result.predictions()["full"], expected)
-    deviance = 2 * (count * np.log(count.clip(lower=1e-300) / expected) - count + expected)
+    deviance = 2 * (xlogy(count, count / expected) - count + expected)
     assert values(result)[0] == pytest.approx(deviance.mean())

@@ -75,6 +75,10 @@ COUNTS, CLASSES, WEIGHTS = RNG.poisson(2, 90), np.arange(90) % 3, RNG.uniform(0.
 MEANS, SHARES = RNG.uniform(1, 3, (2, 90)), RNG.dirichlet([1, 1, 1], (2, 90))
 
 
+def summed_brier(y, shares, **options):
+    return sum(metrics.brier_score_loss(y == k, shares[:, k], **options) for k in range(3))
+
+
 def macro_auc(y, shares, sample_weight):
     return metrics.roc_auc_score(np.eye(3)[y], shares, sample_weight=sample_weight)
 
@@ -89,7 +93,7 @@ def macro_auc(y, shares, sample_weight):
         ("poisson_deviance", metrics.mean_poisson_deviance, 1),
         ("cross_entropy", metrics.log_loss, 1),
         ("deviance", metrics.d2_log_loss_score, -1),
-        ("brier", metrics.brier_score_loss, 1),
+        ("brier", summed_brier, 1),
         ("accuracy", lambda y, p, **k: metrics.accuracy_score(y, p.argmax(axis=1), **k), -1),
         ("auc", macro_auc, -1),
     ],

@@ -104,7 +104,7 @@ def test_bodyfat(fat):
     sums = fat[["siri", "weight", "height", "abdomen"]].sum()
     assert sums.tolist() == pytest.approx([4826.0, 45088.95, 17677.5, 23324.1])
     raw, mended = (zi.datasets.bodyfat(density=True, corrected=flag) for flag in (False, True))
-    assert (raw != mended).sum(axis=None) == 4
+    assert (raw != mended).to_numpy().sum() == 4
     assert mended.height[41] == 69.5
     assert mended.density[[47, 75, 95]].tolist() == [1.0865, 1.0566, 1.0591]
     siri = 495 / mended.density[[47, 75, 95]] - 450

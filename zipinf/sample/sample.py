@@ -67,7 +67,7 @@ class Sample:
 
 def codes(labels: Array | pd.Categorical) -> Array:
     """Labels as 0, 1, ... in order of first appearance, so that their spelling does not matter."""
-    return pd.factorize(labels)[0]
+    return pd.Series(labels, copy=False).factorize()[0]
 
 
 def _units(cluster: Any, strata: Any) -> tuple[Array | None, Array | None]:

@@ -11,8 +11,8 @@ import numpy as np
 
 from zipinf.checks import Array
 
-TOLERANCE = 3e-8
-"""Of the last step, which leaves an error of a twentieth of itself or less."""
+TOLERANCE = 1e-8
+"""Of the last step, which leaves an error smaller than itself."""
 _MEMORY = 3
 _MOST_STEPS = 40
 _LONGEST_STEP = 2.0
