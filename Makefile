@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
+STUDIES := importance_study zipper_study slides bounds_study outcomes_study subgroup_study \
+	compare_study tables_sweep
 
 .PHONY: demo test docs bench studies clean
 .PRECIOUS: $(VENV)/.with-%
@@ -24,15 +26,11 @@ bench: $(VENV)/.with-bench
 	TQDM_DISABLE=1 $(BIN)/python -m benchmarks.speed_calls
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.scaling
 
-studies: $(VENV)/.with-bench
-	$(BIN)/python -m benchmarks.zipper_study
-	$(BIN)/python -m benchmarks.compare_study
-	$(ONE_THREAD) $(BIN)/python -m benchmarks.importance_study
-	$(BIN)/python -m benchmarks.bounds_study
-	$(BIN)/python -m benchmarks.subgroup_study
-	$(BIN)/python -m benchmarks.outcomes_study
-	$(BIN)/python -m benchmarks.slides
-	$(BIN)/python -m benchmarks.tables_sweep
+# `make -j2 studies` runs two at a time. The longest come first.
+studies: $(addprefix run-,$(STUDIES))
+
+run-%: $(VENV)/.with-bench
+	TQDM_DISABLE=1 $(ONE_THREAD) $(BIN)/python -m benchmarks.$*
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info

@@ -6,7 +6,6 @@ otherwise, they are means over tables like the one analysed.
 
 import itertools
 import math
-import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -21,7 +20,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
 
 import zipinf as zi
-from benchmarks.output import main, rate, save
+from benchmarks.output import main, rate, save, save_text
+from benchmarks.tables import seven
 
 RUNS = 2000
 METRICS = {
@@ -280,11 +280,7 @@ def margin():
 
 def bodyfat():
     """LMG is the Shapley value of the in-sample R², which the held-out R² nears as n grows."""
-    fat, times = zi.datasets.bodyfat(), []
-    for _ in range(3):
-        started = time.process_time()
-        zi.zipper("siri ~ .", fat, each="shapley", criterion="r2")
-        times.append(time.process_time() - started)
+    fat = zi.datasets.bodyfat()
     models = {"Scales": "siri ~ weight + height", "Tape": "siri ~ abdomen + wrist"}
     models["All"] = "siri ~ ."
     runs = [zi.compare(models, fat, criteria="r2", rng=seed).tidy() for seed in range(50)]
@@ -299,13 +295,23 @@ def bodyfat():
     found = zi.zipper(formula(range(5)), table, each="shapley", criterion="r2").tidy()
     distance = np.abs(found.estimate - _shapley_of(in_sample, 5)).max()
     rows = [
-        ("Shapley values of bodyfat's 13 variables, in CPU seconds", f"{min(times):.2f}"),
         ("Largest distance of Shapley values in R² from LMG, n = 100,000", f"{distance:.5f}"),
         ("Largest s.d. of a bodyfat R² over seeds, by its interval's width", f"{moved.max():.3f}"),
     ]
     save("compare_figures", ["Figure", "Value"], rows)
 
 
+def pima():
+    """The example that opens the page on `compare`."""
+    models = {
+        "Base": "type ~ age + bmi",
+        "With glucose": "type ~ age + bmi + glu",
+        "Forest": ("type ~ .", "forest"),
+    }
+    result = zi.compare(models, seven()["Pima"][1])
+    save_text("compare_pima", f"```text\n{result.to_text(tabular=True).rstrip()}\n```\n")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", zi.ZipinfWarning)
-    main(coverage, best, shapley, margin, bodyfat)
+    main(pima, coverage, best, shapley, margin, bodyfat)

@@ -1,4 +1,4 @@
-"""Size, power and stability of `importance`, by simulation. It takes about 25 minutes of one core.
+"""Size, power and stability of `importance`, by simulation.
 
 The p-values of learner="stack" and learner="smooth" are the same: the two differ only in the fits
 behind the gain. The simulations ask for "smooth", whose gain is cheaper.

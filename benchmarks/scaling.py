@@ -69,6 +69,10 @@ WORK = {
         lambda n: partial(test(table(n))().retest, method="zipper"),
     ),
     "Shapley values of 6 variables": (FEW_ROWS, lambda n: test(table(n, 5), each="shapley")),
+    "Shapley values of 13 variables": (
+        ("rows", 250),
+        lambda n: test(table(n), each="shapley"),
+    ),
     "Cox": (FEW_ROWS, lambda n: test(times(n), "Surv(y, died) ~ .")),
     "Cox, concordance": (
         FEW_ROWS,

@@ -8,7 +8,7 @@ import pandas as pd
 
 import zipinf as zi
 from benchmarks import designs, tables
-from benchmarks.output import main, rate, save
+from benchmarks.output import FIGURES, main, rate, save
 
 METHODS = ["averaged", "zipper", "split"]
 RUNS = 2000
@@ -128,7 +128,9 @@ def rows_needed():
 
 
 def _span(counts):
-    return f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)} to {max(counts)}"
+    if min(counts) == max(counts):
+        return f"{min(counts)}"
+    return f"{np.mean(counts):.1f} ({min(counts)} to {max(counts)})"
 
 
 def steadiness(draws=100):
@@ -160,12 +162,50 @@ def steadiness(draws=100):
             (sum(found for found, _ in parts), pd.concat([spread for _, spread in parts]))
             for parts in zip(*every, strict=True)
         ]
-        yield line("**All**", totals, sum(noises))
+        yield line("**All seven**", totals, sum(noises))
+        fat = "siri ~ .", zi.datasets.bodyfat()
+        yield line("bodyfat", [answers(*fat, method) for method in METHODS[:2]], noise_found(*fat))
 
     header = ["Table", "Discoveries", "s.d. of z", "Noise found"]
     save("steadiness", [*header, '`"zipper"`: discoveries', '`"zipper"`: s.d. of z'], rows())
 
 
+def zip_rows(runs=10_000, seeds=40):
+    """What n0 trades: the level of the hardest null against discoveries on the seven tables."""
+    case = designs.NULLS["best of 100 noise columns, against that of another 100"]
+    rows = len(case.generate(np.random.default_rng(0))["y"])
+    sizes = (8, 10, 12)
+
+    def overlap(n, n0):
+        return (n - 2 * n0) / (n - n0)
+
+    def discoveries(n0, seed):
+        results = (
+            zi.zipper(formula, table, tau=overlap(len(table), n0), rng=seed)
+            for formula, table in seven.values()
+        )
+        return sum((result.tidy().p_adjusted <= 0.05).sum() for result in results)
+
+    seven = tables.seven()
+    methods = {f"{n0}": {"tau": overlap(rows, n0)} for n0 in sizes}
+    study = zi.simulate(
+        case.generate, case.formula, methods=methods, runs=runs, rng=1, **case.options
+    )
+    p = study.draws().set_index("method").p_value
+    lines = (
+        (n0, rate(p[f"{n0}"] <= 0.05), _span([discoveries(n0, seed) for seed in range(seeds)]))
+        for n0 in sizes
+    )
+    save(
+        "zip_rows", ["$n_0$", f"Rejections ({runs:,} runs)", f"Discoveries ({seeds} seeds)"], lines
+    )
+
+
+def readme():
+    result = zi.zipper("siri ~ age + weight + abdomen + wrist", zi.datasets.bodyfat())
+    result.plot().figure.savefig(FIGURES / "readme.png", dpi=100, bbox_inches="tight")
+
+
 if __name__ == "__main__":
     with warnings.catch_warnings(action="ignore", category=zi.ZipinfWarning):
-        main(steadiness, coverage, power, rows_needed, size)
+        main(readme, steadiness, zip_rows, coverage, power, rows_needed, size)
