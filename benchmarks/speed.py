@@ -27,7 +27,6 @@ from zipinf.formula.design import build
 from zipinf.formula.parser import parse
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
-HEADER = ["Work", "zipinf", "Reference", "Ratio", "Goal", ""]
 
 
 def problem(n, p, kind="linear"):
@@ -44,8 +43,20 @@ def arrays(table):
     return np.ascontiguousarray(table.drop(columns="y"), float), table.y.to_numpy()
 
 
-def row(work, ours, theirs, rival, ratio, target, met):
-    return work, ours, f"{theirs} ({rival})", ratio, target, "met" if met else "**missed**"
+def figure(value, unit):
+    return f"{value:,.0f} {unit}" if value >= 1000 else f"{value:.3g} {unit}".strip()
+
+
+def row(work, ours, theirs, rival, ratio, goal, met, unit="s"):
+    """The manual gets the figures, and only the terminal whether they meet the goal."""
+    print(f"Goal {goal}: {'met' if met else 'MISSED'}", end=" ")
+    return work, figure(ours, unit), f"{figure(theirs, unit)} ({rival})", ratio
+
+
+def save_timings(name, parts):
+    with threadpool_limits(1):
+        rows = (line for part in parts for line in part())
+        save(name, ["Work", "zipinf", "Reference", "Ratio"], rows)
 
 
 def against_hidimstat(work, table, target, estimator, learner="linear", **options):
@@ -57,14 +68,13 @@ def against_hidimstat(work, table, target, estimator, learner="linear", **option
 
 
 def faster(work, ours, theirs, rival, target):
-    times, ratio = (f"{ours:.3g} s", f"{theirs:.3g} s"), f"{theirs / ours:.1f}x faster"
-    return row(work, *times, rival, ratio, f"{target}x", theirs >= target * ours)
+    ratio = f"{theirs / ours:,.{2 if theirs < 10 * ours else 1}f}x faster"
+    return row(work, ours, theirs, rival, ratio, f"{target}x", theirs >= target * ours)
 
 
 def at_most(work, ours, theirs, rival, target, unit="s"):
-    figures = f"{ours:.3g} {unit}".strip(), f"{theirs:.3g} {unit}".strip()
-    ratio = f"{ours / theirs:.2f}x"
-    return row(work, *figures, rival, ratio, f"at most {target}x", ours <= target * theirs)
+    ratio = f"{ours / theirs:.2f}x as {'long' if unit == 's' else 'much'}"
+    return row(work, ours, theirs, rival, ratio, f"{target}x", ours <= target * theirs, unit)
 
 
 def linear():
@@ -107,10 +117,7 @@ def plug_in():
 
     serial, work = run(1), "plug-in learner, 30 fits"
     yield at_most(work, serial, seconds(bare), "bare fits", 1.05)
-    both = run("auto")
-    times, ratio = (f"{both:.3g} s", f"{serial:.3g} s"), f"{serial / both:.2f}x faster"
-    work += f", {joblib.cpu_count()} cores"
-    yield row(work, *times, "one core", ratio, "1.7x", serial >= 1.7 * both)
+    yield faster(f"{work}, {joblib.cpu_count()} cores", run("auto"), serial, "one core", 1.7)
 
 
 def bounds():
@@ -149,10 +156,7 @@ def overheads():
 
 
 def speed():
-    parts = (linear, forests, plug_in, bounds, overheads)
-    with threadpool_limits(1):
-        rows = (line for part in parts for line in part())
-        save("speed", HEADER, rows)
+    save_timings("speed", (linear, forests, plug_in, bounds, overheads))
     packages = ("numpy", "pandas", "scikit-learn", "lightgbm", "hidimstat")
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     save_text("versions", f"Python {sys.version.split()[0]}, {versions}.\n")

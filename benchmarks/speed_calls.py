@@ -10,12 +10,11 @@ from lightgbm import LGBMRegressor
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.model_selection import cross_validate
 from statsmodels.duration.hazard_regression import PHReg
-from threadpoolctl import threadpool_limits
 
 import zipinf as zi
 from benchmarks import designs
-from benchmarks.output import main, save, seconds
-from benchmarks.speed import FOLDS, HEADER, arrays, at_most, faster, problem
+from benchmarks.output import main, seconds
+from benchmarks.speed import FOLDS, arrays, at_most, faster, problem, save_timings
 
 
 def linear_importance():
@@ -105,12 +104,10 @@ def subgroup():
     yield at_most("`subgroup`, 1,000,000 x 6", ours, theirs, "one `LogisticRegression`", 5)
 
 
-PARTS = (linear_importance, stack_importance, cox, penalised, compare, subgroup)
-
-
 def speed():
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        save("speed_calls", HEADER, (line for part in PARTS for line in part()))
+    parts = (linear_importance, stack_importance, cox, penalised, compare, subgroup)
+    with warnings.catch_warnings(action="ignore"):
+        save_timings("speed_calls", parts)
 
 
 if __name__ == "__main__":

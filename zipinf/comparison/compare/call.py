@@ -61,7 +61,7 @@ def compare(
         response. A list of formulas names itself.
     data : DataFrame or dict of arrays
         By default, rows with a missing cell in a column that any model uses are dropped for all.
-    criteria : list
+    criteria : str, function or list
         Any of :func:`zipper`'s. The default is the AUC, the Brier score and the cross-entropy
         (log loss) for classes, and the mean squared error and R² for numbers. Times to an event
         get the AUC and the Brier score at the horizon.

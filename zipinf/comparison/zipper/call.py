@@ -62,7 +62,8 @@ def zipper(
         ``"mse"`` (the default for numbers), ``"r2"``, ``"mae"``, ``"pinball"``,
         ``"poisson_deviance"``, ``"cross_entropy"`` (the default for classes), ``"deviance"``,
         ``"brier"``, ``"accuracy"``, ``"auc"``, or a function ``(y, predictions) -> loss per row``.
-        Times to an event also have ``"c_index"``, and ordered classes ``"rps"``.
+        Times to an event also have ``"c_index"``, and ordered classes ``"rps"``. The default is
+        ``"brier"`` for times, ``"poisson_deviance"`` for counts and ``"rps"`` for ordered classes.
     each : {"drop", "add", "shapley"}
         Test each variable that ``reduced`` lacks: by dropping it from ``full``, or by adding it to
         ``reduced``. The default is ``"drop"`` without a ``reduced(...)``, and one test with it.
@@ -81,8 +82,9 @@ def zipper(
         The overlap τ of ``"zipper"``, at least 0 and below 1. ``"averaged"`` takes the variance of
         such a zip. ``"auto"`` chooses from the number of rows.
     variance : {"auto", "null", "full"}
-        For ``"zipper"``. ``"null"`` is the paper's. ``"auto"`` uses it only for nested linear
-        models that are scored by the loss they were fitted with, as it is too small for others.
+        For ``"zipper"`` and ``"split"``. ``"null"`` is Chen et al.'s. ``"auto"`` uses it only for
+        nested linear models that are scored by the loss they were fitted with, as it is too small
+        for others.
     folds
         A count, an array of fold labels, a column's name, a scikit-learn splitter, or a list of
         (training rows, test rows).

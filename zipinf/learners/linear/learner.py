@@ -74,10 +74,11 @@ class Linear(Learner):
         bases = dict(families(models))
         answers = [solve(splits, base, [models[i].drop for i in bases[base]]) for base in bases]
         order = np.argsort(np.concatenate([*bases.values()]))
-        for blocks in zip(*answers, strict=True):
+        for _ in splits:
+            # zip() would keep its first tuple, and with it a fold's predictions, to the end.
+            blocks = [next(answer) for answer in answers]
             if len(blocks) == 1:
                 yield blocks[0]
-            elif any(block is None for block in blocks):
-                yield None
             else:
-                yield np.concatenate(blocks)[order]
+                solved = [block for block in blocks if block is not None]
+                yield np.concatenate(solved)[order] if len(solved) == len(blocks) else None

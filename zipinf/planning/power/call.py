@@ -54,6 +54,7 @@ def power(
         How many more coefficients the full model fits. The power function ignores what
         they cost, and so is a little hopeful. A pilot's own gain already bears that cost.
     method : {"averaged", "zipper", "split"}
+        The default is the pilot's, or else ``"averaged"``.
     tau, variance, alpha
         As in :func:`zipper`. Without a pilot, they are ``"auto"``, ``"full"`` and 0.05.
 

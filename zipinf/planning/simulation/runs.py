@@ -11,6 +11,7 @@ from zipinf.checks import Array
 from zipinf.comparison.effects import FIGURES
 from zipinf.comparison.methods import METHODS, Settings
 from zipinf.comparison.zipper import options
+from zipinf.comparison.zipper.call import zipper
 from zipinf.comparison.zipper.fits import fit_study
 from zipinf.comparison.zipper.record import ZipperRecord, conclude, retest
 from zipinf.crossfit import seeds
@@ -20,16 +21,9 @@ from zipinf.formula.parser import Formula
 
 IMPORTANCE = "importance"
 """The name by which a simulation asks for `importance` in place of a method of `zipper`."""
-_SCORING: dict[str, Any] = {"criterion": "auto", "quantile": 0.5}
-_TEST_DEFAULTS: dict[str, Any] = {
-    "method": "averaged",
-    "tau": "auto",
-    "variance": "auto",
-    "adjust": "holm",
-    "rho": None,
-    "c": None,
-    "margin": 0.0,
-}
+_DEFAULTS = zipper.__kwdefaults__ or {}
+_SCORING = ("criterion", "quantile")
+_TESTING = ("method", "tau", "variance", "adjust", "rho", "c", "margin")
 
 
 class Outcome(NamedTuple):
@@ -85,13 +79,14 @@ class Runs:
 
     def _analyse(self, data: Any, seed: int) -> list[ZipperRecord]:
         """Methods share fits where they can. A steadied one goes first, as it fits the most."""
-        variants = [_TEST_DEFAULTS | _SCORING | v for v in self.variants if not is_importance(v)]
+        defaults = {name: _DEFAULTS[name] for name in _TESTING + _SCORING}
+        variants = [defaults | variant for variant in self.variants if not is_importance(variant)]
         order = sorted(range(len(variants)), key=lambda i: not _is_steadied(variants[i]))
         fitted: list[tuple[dict[str, Any], ZipperRecord]] = []
         records = {}
         for number in order:
             variant = variants[number]
-            test = {name: variant[name] for name in _TEST_DEFAULTS}
+            test = {name: variant[name] for name in _TESTING}
             test |= {"alpha": self.alpha, "rng": seed}
             earlier = next((record for other, record in fitted if _same_fits(other, variant)), None)
             if earlier is None:

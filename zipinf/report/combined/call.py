@@ -22,7 +22,8 @@ def table(
     Parameters
     ----------
     results : list or dict
-        Results of one kind. A dict's keys name them.
+        Results of one kind; those of :func:`zipper` and :func:`importance` may be mixed. A dict's
+        keys name them.
     names : list of str
         Names for a list of results. The default is each one's method.
     value : str
