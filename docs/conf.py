@@ -21,8 +21,11 @@ nb_execution_raise_on_error = True
 nb_execution_timeout = 600
 nb_eval_name_regex = ".+"
 nb_output_stderr = "error"
+napoleon_use_param = False  # Parameters that are described together stay together.
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 
 html_theme = "furo"
 html_title = "zipinf"
+html_static_path = ["static"]
+html_css_files = ["manual.css"]

@@ -22,7 +22,7 @@ class BoundResult(Result):
 
     @property
     def bound(self) -> float:
-        """On the response's scale: an upper bound on f_min, or a lower bound on f_max."""
+        """An upper bound on f_min, or a lower bound on f_max, on the response's scale."""
         return self.record.bound
 
     @property
