@@ -129,7 +129,7 @@ def predict(
         if not np.isfinite(predictions.sum()):
             bad = (~np.isfinite(predictions)).reshape(len(models), -1).sum(axis=1)
             reason = f"{bad.max():,} of its predictions are NaN or infinite."
-            raise _failure(candidates[bad.argmax()], place, reason)
+            raise _failure(candidates[int(bad.argmax())], place, reason)
         yield predictions
 
 

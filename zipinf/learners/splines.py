@@ -119,7 +119,7 @@ class Features:
 
         # Many indicators would crowd out the pairs of the columns that are numbers.
         most = min(len(x) / 3, _MOST_PAIRS, _MOST_CELLS // len(x))
-        pairs = np.empty((2, 0), int)
+        pairs: Array = np.empty((2, 0), int)
         for paired in (curved, np.flatnonzero(np.isfinite(scale))):
             if len(paired) * (len(paired) - 1) / 2 <= most:
                 pairs = paired[np.array(np.triu_indices(len(paired), 1))]

@@ -39,7 +39,7 @@ def crossings(rungs: Array, limits: Array, c: float) -> Iterator[float]:
             if not len(kept):
                 return
             mass = mass[kept[0] : kept[-1] + 1]
-            lowest += kept[0]
+            lowest += int(kept[0])
         if not len(mass):
             return
 

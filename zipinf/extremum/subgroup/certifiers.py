@@ -141,7 +141,7 @@ class Betting(Certifier):
 
     def _bets(self, stage: Stage) -> Array:
         """With k rows of variance σ², the bet √(2 goal / (k σ²)) needs the least gap to win."""
-        spread = stage.known[: max(stage.latest, 20)].std()
+        spread = float(stage.known[: max(stage.latest, 20)].std())
         spread = max(spread, (stage.ceiling - self.threshold) * 1e-6)
         best = np.sqrt(2 * self._goal(stage) / len(stage.rows)) / spread
         if stage.number < len(self.levels):
