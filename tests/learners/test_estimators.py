@@ -91,8 +91,8 @@ def boosted(**settings):
         (GridSearchCV(boosted(), {"colsample_bytree": [1, 0.5]}, cv=2), "colsample_bytree=0.5"),
     ],
 )
-# LightGBM's estimators before 4.7 give these warnings on any array.
-@pytest.mark.filterwarnings("ignore:.*(X does not have valid feature names|force_all_finite)")
+# LightGBM's estimators before 4.7 give this warning on any array.
+@pytest.mark.filterwarnings("ignore:.*X does not have valid feature names")
 def test_every_way_of_sampling_columns_warns(learner, setting, table):
     with pytest.warns(zi.ZipinfWarning, match=rf"some columns to each split \({setting}\)"):
         zi.zipper("y ~ a", table, learner=learner, folds=FOLDS)
