@@ -152,15 +152,13 @@ def linear():
 
 
 def wide():
-    runs = 1
-
     def rows():
         for dense, step in ((False, 100), (True, 5)):
-            matters = np.tile(np.arange(1000) % step == 0, runs)
+            matters = np.arange(1000) % step == 0
+            table = designs.wide(next(streams(f"wide {dense}", 1)), dense)
             for learner in ("lasso", "ridge"):
-                tables = (designs.wide(rng, dense) for rng in streams(f"wide {dense}", runs))
-                results = (zi.importance("y ~ .", d, learner=learner, n_jobs=1) for d in tables)
-                hits = np.concatenate([result.tidy().p_value <= 0.05 for result in results])
+                result = zi.importance("y ~ .", table, learner=learner, n_jobs=1)
+                hits = result.tidy().p_value.to_numpy() <= 0.05
                 yield f"{1000 // step}", f'`"{learner}"`', rate(hits[~matters]), rate(hits[matters])
 
     header = ["Columns that matter", "Learner", "Null columns rejected", "Real ones found"]

@@ -209,7 +209,7 @@ def _method_caution(record: ZipperRecord) -> list[str]:
     method, held = record.method, record.held
     if method.caution is not None:
         return [method.caution]
-    if method.steadied:
+    if not method.by_fold:
         return []
     df = averaged.degrees_of_freedom(record.study.scorer(method, record.measure))
     if record.measure.criterion.ranks and held.fold_count > 1:
