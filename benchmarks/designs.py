@@ -383,7 +383,7 @@ def constant(x_train, y_train, x_test):
 def flat(rng, n, mean, kind="binary", ordered=False):
     """A response whose mean is the same for every x: the hardest case for coverage."""
     y = {
-        "binary": lambda: 1.0 * (rng.random(n) < mean),
+        "binary": lambda: rng.random(n) < mean,
         "skewed": lambda: rng.beta(mean / 2, (1 - mean) / 2, n),
     }[kind]()
     return as_table(rng.random((n, 2)), np.sort(y) if ordered else y)

@@ -28,7 +28,7 @@ from zipinf.stored import release_0_1 as _release_0_1
 _format.register()
 _release_0_1.register()
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 
 __all__ = [
     "BoundResult",

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Collection
+from datetime import timedelta
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from zipinf.errors import ArgumentError, shorten, suggest
@@ -37,6 +39,15 @@ def number(name: str, value: object, least: float = -math.inf) -> float:
     if value < least:
         raise refuse(name, value, f"at least {least:g}")
     return float(value)
+
+
+def horizon(value: object) -> float:
+    """A time above 0. A duration is in days, as the durations in a table are."""
+    if isinstance(value, timedelta | np.timedelta64):
+        value = pd.Timedelta(value) / pd.Timedelta(days=1)
+    if (time := number("horizon", value)) <= 0:
+        raise refuse("horizon", value, "a time above 0")
+    return time
 
 
 def share(name: str, value: object) -> float:

@@ -161,3 +161,16 @@ def test_more_columns_than_rows(learner):
     assert np.sum(found.p_value[2:12] <= 0.05) <= allowed(10)[1]
     assert "in the linear model" in prose(result)
     assert "double selection" in prose(result)
+
+
+@pytest.mark.parametrize("clusters", [3, 8])
+def test_the_folds_of_the_gains_never_stand_in_the_way(clusters, table):
+    site = np.arange(len(table)) % clusters
+    result = zi.importance("y ~ a + b", table, cluster=site)
+    assert result.glance().folds[0] == min(clusters, 5)
+    assert np.isfinite(result.tidy().conf_low).all()
+    two = zi.importance("y ~ a + b", table, cluster=site, folds=2)
+    np.testing.assert_allclose(result.tidy().p_value, two.tidy().p_value)
+    assert result.tidy().p_value[0] < 0.05
+    rare = zi.importance("I(y > quantile(y, 0.97)) ~ a", table)
+    assert rare.glance().folds[0] == 4

@@ -84,7 +84,8 @@ def test_the_report_reads_correctly():
     assert "Descriptive only" in prose(result)
     assert "differ most in x0 0." in prose(result)
     assert "trivial" not in prose(result)
-    assert "no better than the trivial bound" in prose(in_order(np.ones(30)))
+    always = zi.fmin_from_scores(np.ones(30, bool), np.arange(30))
+    assert "no better than the trivial bound" in prose(always)
     assert "no lower than the overall mean" in prose(in_order(np.arange(30) % 2))
 
 

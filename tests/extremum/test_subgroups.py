@@ -178,13 +178,19 @@ def test_a_trial_has_a_group_that_is_harmed(learner):
     assert "treated arm (arm = 1)" in prose(result)
 
 
-def test_a_learner_that_cannot_repeat_itself_is_a_caution(patients):
-    def by_rank(x_train, y_train, x_test):
-        return x_test[:, 0] + 30 * (np.arange(len(x_test)) % 2)
+def by_place(x_train, y_train, x_test):
+    return x_test[:, 0] + 30 * (np.arange(len(x_test)) % 2)
 
-    with pytest.warns(zi.ZipinfWarning, match="changes from call to call"):
-        result = zi.subgroup("died ~ age", patients, below=0.24, learner=by_rank)
-    assert "has no guarantee" in result.sentence()
+
+def standardising(x_train, y_train, x_test):
+    return (x_test[:, 0] - x_test[:, 0].mean()) / (x_test[:, 0].std() or 1)
+
+
+@pytest.mark.parametrize("learner", [by_place, standardising])
+def test_a_learner_that_looks_at_the_other_new_rows_is_refused(learner, patients):
+    for seed in range(10):
+        with pytest.raises(zi.ZipinfError, match="with the rows beside it"):
+            zi.subgroup("died ~ age", patients, below=0.1, learner=learner, rng=seed)
 
 
 @pytest.mark.parametrize("rows", [4, 9, 30])

@@ -71,7 +71,7 @@ def test_a_constant_effect_is_covered(propensity, method):
 
 @pytest.mark.parametrize(
     ("treated", "control"),
-    [("drug", "placebo"), ("yes", "no"), ("B", "A"), (1, 0), (2, 1), ("active", "waiting")],
+    [("drug", "placebo"), ("yes", "no"), ("Active", "Control"), (1, 0), (2, 1)],
 )
 def test_the_report_names_the_treated_arm(treated, control, trial):
     result = zi.fmin("y ~ .", trial.assign(arm=np.where(trial.arm, treated, control)), **ARMS)
@@ -108,6 +108,8 @@ def test_an_arm_that_starts_empty():
     [
         ({"propensity": None}, "needs propensity"),
         ({"treatment": None}, "only with treatment"),
+        ({"treatment": None, "propensity": None, "control": 0}, "only with treatment"),
+        ({"control": "placebo"}, "one of the arms '0', '1'"),
         ({"propensity": 1}, "above 0 and below 1"),
         ({"propensity": "x1"}, "above 0 and below 1"),
         ({"propensity": 0.3}, "expects about 600"),
@@ -125,3 +127,61 @@ def test_bad_trials(options, message, trial):
 def test_a_copy_of_the_arm_is_no_covariate(trial):
     with pytest.raises(zi.ZipinfError, match="'dose' gives away the arm"):
         zi.fmin("y ~ .", trial.assign(dose=20 * trial.arm), **ARMS)
+
+
+@pytest.mark.parametrize(
+    ("treated", "control"),
+    [("Drug 10mg", "Placebo 10mg"), ("CBT", "Waitlist"), ("Email", "No email"), ("new", "old")],
+)
+def test_text_arms_need_their_control(treated, control, trial):
+    table = trial.assign(arm=np.where(trial.arm, treated, control))
+    with pytest.raises(zi.ZipinfError, match=r"Name it with one of them: control=\.\.\.$"):
+        zi.subgroup("y ~ .", table, above=0, **ARMS)
+    bound = zi.fmin("y ~ .", table, control=control, **ARMS)
+    assert_same(bound, zi.fmin("y ~ .", trial, **ARMS))
+    for result in (bound, zi.subgroup("y ~ .", table, above=0, control=control, **ARMS)):
+        contrast = f"({treated} less {control})"
+        assert contrast in result.to_text(tabular=True)
+        assert contrast in result.sentence()
+        assert contrast in " ".join(result.plot().get_ylabel().split())
+        assert result.glance()[["treated", "control"]].iloc[0].tolist() == [treated, control]
+
+
+@pytest.mark.parametrize("control", [True, 1, 1.0, "1"])
+def test_the_other_control_turns_the_effect_round(control, trial):
+    turned = zi.fmax("y ~ .", trial, control=control, **ARMS)
+    assert turned.bound == pytest.approx(-zi.fmin("y ~ .", trial, **ARMS).bound)
+
+
+def stratified(seed, n, chances):
+    """The effect is 0, and the sick both fare worse and have the second chance of treatment."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=n)
+    table = pd.DataFrame({"x": x, "sick": x > 0, "chance": np.where(x > 0, *chances[::-1])})
+    return table.assign(arm=rng.random(n) < table.chance, y=rng.random(n) < 0.2 + 0.6 * table.sick)
+
+
+@pytest.mark.parametrize(
+    ("formula", "wrong", "where"),
+    [
+        ("y ~ 1", lambda table: 1 - table.chance, "with propensity = 0"),
+        ("y ~ sick", lambda table: 0.5, "with sick = "),
+        ("y ~ x", lambda table: 0.5, "with x from "),
+    ],
+)
+def test_chances_that_the_arms_refute_are_refused(formula, wrong, where):
+    for seed in range(5):
+        table = stratified(seed, 300, (0.2, 0.8))
+        with pytest.raises(zi.ZipinfError, match=f"rows {where}.*propensity expects about"):
+            zi.fmax(formula, table, treatment="arm", propensity=wrong(table))
+        assert zi.fmax(formula, table, treatment="arm", propensity="chance").bound < 0.2
+
+
+def test_the_t_scan_holds_its_level_with_a_rare_arm_or_refuses():
+    options = {"treatment": "arm", "propensity": "chance", "method": "t-scan"}
+    tables = [stratified(seed, 3000, (0.5, 0.02)) for seed in range(60)]
+    for call, sign in ((zi.fmin, 1), (zi.fmax, -1)):
+        bounds = np.array([call("y ~ x", table, **options).bound for table in tables])
+        assert np.sum(sign * bounds < 0) <= allowed(60)[1]
+    with pytest.raises(zi.ZipinfError, match=r"needs 4,955 held-out rows"):
+        zi.fmin("y ~ x", stratified(0, 3000, (0.5, 0.005)), **options)

@@ -100,8 +100,8 @@ def test_offsets_add_up_and_are_no_terms(right, data):
 @pytest.mark.parametrize(
     ("formula", "message"),
     [
-        ("Surv(time, s) ~ x", r"competing risks.*Surv\(time, s == 4\)"),
-        ("Surv(time, ifelse(died, 'dead', 'alive')) ~ x", 'not 0/1.*== "dead"'),
+        ("Surv(time, s) ~ x", r"competing risks.*Surv\(time, s == \.\.\.\)"),
+        ("Surv(time, ifelse(died, 'dead', 'alive')) ~ x", r"not 0/1.*== \.\.\."),
         ("Surv(time, 2 * died) ~ x", "not 0/1"),
         ("Surv(time, died > 1) ~ x", "no event"),
         ("Surv(s, time, died) ~ x", "Delayed entry"),

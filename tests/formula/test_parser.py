@@ -111,7 +111,7 @@ def test_bad_formulas(formula, message, table, call):
     ("formula", "message"),
     [
         ("cbind(y, a) ~ b", "one response"),
-        ("y ~ a + offset(b)", r"offset\(\) is not supported.*weights="),
+        ("y ~ a + offset(b)", r"offset\(\) is not supported.*bounds="),
     ],
 )
 def test_formulas_that_a_bound_cannot_take(formula, message, table):

@@ -1,7 +1,10 @@
+import re
 import shutil
 import subprocess
 import unicodedata
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import zipinf as zi
@@ -44,3 +47,16 @@ def test_every_form_of_every_greek_letter_compiles(table, tmp_path):
     command = ["pdflatex", "-halt-on-error", "t.tex"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
     assert run.returncode == 0, run.stdout.decode(errors="replace")[-1500:]
+
+
+@pytest.mark.parametrize(("odd", "shown"), [("a\u202eb", "ab"), ("a\ud800b", "a.*ud800b")])
+def test_marks_that_are_not_text_reach_no_export(odd, shown, table, tmp_path):
+    labels = pd.Series(np.where(table.y > 0, odd, "A"), dtype=object)
+    result = zi.compare({odd: "g ~ a", "other": "g ~ b"}, table.assign(g=labels))
+    for export in (result.to_latex, result.to_html, result.to_markdown, result.to_text):
+        assert re.search(f"g = {shown}", export(tmp_path / "report"))
+    assert odd not in result.sentence()
+    assert len(result.tidy()) == 6
+    assert result.to_latex().isascii()
+    result.to_docx(tmp_path / "report.docx")
+    result.plot("roc").figure.savefig(tmp_path / "roc.pdf")

@@ -204,7 +204,9 @@ def test_the_order_of_classes_is_read_from_levels_or_numbers(formula, labels):
         ("count ~ a + offset(1000 * w)", {"family": "poisson"}, r"log\(exposure\)"),
         ("count ~ a", {"family": "poisson", "learner": LogisticRegression()}, "is a classifier"),
         ("I(count > 99) ~ a", {"family": "poisson"}, "constant"),
-        ("hit ~ a", {"family": "binomial"}, "need no family"),
+        ("y ~ a", {"family": "binomial"}, "needs two classes"),
+        ("g ~ a", {"family": "gaussian"}, "needs numbers"),
+        ("g ~ a", {"family": "multinomial"}, "need no family"),
         ("hit ~ a", {"family": "poison"}, "'poisson'"),
         ("y ~ a", {"strata": "g", "method": "zipper"}, 'method="averaged"'),
         ("y ~ a", {"strata": "site", "cluster": "site"}, "two clusters in each stratum"),
@@ -227,7 +229,7 @@ def test_a_cause_of_death_is_no_predictor(missing):
 
 
 def test_rare_events_get_t_quantiles():
-    table = TABLE.assign(died=TABLE.index < 8)
+    table = TABLE.assign(died=TABLE.index < 8, a=TABLE.o)
     assert zi.zipper(TIMES, table, horizon=table.time[:8].max()).glance().df[0] < 8
 
 

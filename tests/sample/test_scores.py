@@ -1,5 +1,7 @@
 """Criteria of fixed predictions, against R, closed forms and numerical derivatives."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +11,9 @@ from numpy.testing import assert_allclose
 from scipy.special import xlogy
 
 import zipinf as zi
+from tests.helpers import REFERENCE
 from tests.sample.tables import R_TABLE, R, outcomes
-from zipinf.scoring.scores import Scorer
+from zipinf.scoring.scores import Scorer, variance
 
 
 def scored(table=R_TABLE, time="time", horizon=R["horizon"], folds=1, **options):
@@ -138,6 +141,33 @@ def test_strata_match_survey(design, options):
     assert std_error(found[0] - found[1]) == pytest.approx(expected["se"])
     # Unequal weights cost a few more degrees of freedom.
     assert 0.8 * expected["df"] < result.glance().df[0] <= expected["df"] + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("design", "how"), [("rows", "missing"), ("clusters", "missing"), ("clusters", "weightless")]
+)
+def test_a_survey_stays_whole_when_rows_are_dropped(design, how):
+    table = R_TABLE
+    gone = ((table.stratum == 1) & (table.psu > 1)) | ((table.stratum == 2) & (table.psu == 2))
+    if how == "missing":
+        table = table.assign(y=table.y.mask(gone))
+    else:
+        table = table.assign(w=table.w.mask(gone, 0))
+    options = {"strata": table.stratum}
+    if design == "clusters":
+        options |= {"cluster": table.psu, "weights": table.w}
+    result = zi.zipper_from_predictions(table.y, table["first"], table.second, folds=1, **options)
+    expected = json.loads((REFERENCE / "domain.json").read_text())[design]
+    found = influence(result)
+    gains = found[0] - found[1]
+    assert result.estimate == pytest.approx(expected["gain"])
+    assert np.sqrt(variance(gains) / len(gains)) == pytest.approx(expected["se"])
+    assert 0.8 * expected["df"] < result.glance().df[0] <= expected["df"] + 1e-9
+    responses = ["y", "I(y > median(y))"]
+    if design == "clusters":
+        responses.append("Surv(abs(y), event)")
+    for response in responses:
+        assert 0 < zi.importance(f"{response} ~ a", table, **options).p_value < 1
 
 
 @pytest.mark.parametrize("criterion", ["cross_entropy", "brier", "auc", "accuracy", "deviance"])

@@ -26,7 +26,7 @@ def names_in(result):
     return {name for name in found if not name.startswith("numpy")}
 
 
-@pytest.mark.parametrize("release", ["0.1", "0.2"])
+@pytest.mark.parametrize("release", ["0.1", "0.2", "0.3"])
 def test_stored_results_open_whole(release):
     results = stored(release)
     assert len({type(result) for result, _ in results}) >= 5
@@ -56,11 +56,22 @@ def test_release_0_1s_zipper_results_are_retested_and_plotted():
         assert all(result.plot(kind).has_data() for kind in ("zips", "power", "folds"))
 
 
-def test_release_0_2s_subgroups_place_the_rows_that_they_were_found_in():
-    groups = [pair for pair in stored("0.2") if isinstance(pair[0], zi.SubgroupResult)]
+@pytest.mark.parametrize("release", ["0.2", "0.3"])
+def test_subgroups_place_the_rows_that_they_were_found_in(release):
+    groups = [pair for pair in stored(release) if isinstance(pair[0], zi.SubgroupResult)]
     assert len(groups) == 2
     for group, figures in groups:
         assert group.contains(make_table(300)).sum() == figures["group_size"][0] > 0
+
+
+def test_a_stored_rule_keeps_the_rows_that_it_was_certified_with():
+    """Format 2 kept a value that is past a limit only by rounding."""
+    group = next(one for one, _ in stored("0.2") if one.glance().get("learner", [""])[0] == "rule")
+    cut = next(cut for cut in group.record.cuts[::-1] if cut.score.columns == (0,))
+    row = make_table(300)[group.contains(make_table(300))][:1]
+    edge = round(cut.last) * cut.step
+    assert group.contains(row.assign(a=cut.score.sign * (edge + 1e-7 * cut.step)))[0]
+    assert not group.contains(row.assign(a=cut.score.sign * (edge + 1e-5 * cut.step)))[0]
 
 
 def test_a_new_result_names_only_the_loader():

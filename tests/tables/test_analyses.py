@@ -82,8 +82,8 @@ def test_responses_for_bounds(bound, table):
     assert bound("y ~ a", table.assign(y=event.map({True: "yes", False: "No"}))).bound == expected
     assert bound('I(y == "case") ~ a', labelled).bound == expected
     for data, options, message in [
-        (labelled, {}, r'I\(y == "case"\)'),
-        (table.assign(y=event + 1), {}, r"I\(y == 2\)"),
+        (labelled, {}, r'"case", "control".*I\(y == \.\.\.\)'),
+        (table.assign(y=event + 1), {}, r"1, 2.*I\(y == \.\.\.\)"),
         (table, {}, "give bounds="),
         (table, {"bounds": (0, 99)}, f"{(table.y < 0).sum()} values outside"),
         (table, {"bounds": (1, 0)}, "low below high"),

@@ -3,8 +3,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.neighbors import KNeighborsRegressor
 
 import zipinf as zi
+from tests.helpers import assert_same
 from tests.tables.helpers import design
 
 
@@ -77,3 +79,25 @@ def test_a_replicated_design_is_no_copy():
     grid = pd.MultiIndex.from_product([range(5), range(6), range(2)], names=["u", "v", "run"])
     data = grid.to_frame(index=False)
     assert not cautions("y ~ u + v", data.assign(y=data.u > data.v))
+
+
+def test_copies_add_no_evidence(table):
+    twice = pd.concat([table, table])
+    with pytest.warns(zi.ZipinfWarning, match="count as one unit"):
+        doubled = zi.importance("y ~ a + b", twice)
+    np.testing.assert_allclose(
+        doubled.tidy().p_value, zi.importance("y ~ a + b", table).tidy().p_value
+    )
+    with pytest.warns(zi.ZipinfWarning, match="count as one unit"):
+        split = zi.importance("y ~ a + b", twice, cluster=np.arange(240) // 2)
+    assert_same(split, zi.importance("y ~ a + b", twice, cluster=np.arange(240) // 2 % 60))
+    with pytest.warns(zi.ZipinfWarning, match="they are dropped"):
+        bound = zi.fmin("I(y > 0) ~ a + b", twice)
+    assert_same(bound, zi.fmin("I(y > 0) ~ a + b", table))
+
+
+def test_a_learner_cannot_recall_a_copy(table):
+    twice = pd.concat([table, table])
+    with pytest.warns(zi.ZipinfWarning, match="exact copies"):
+        result = zi.zipper("y ~ full(b) | reduced(1)", twice, learner=KNeighborsRegressor(1))
+    assert result.estimate < 0

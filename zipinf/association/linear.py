@@ -157,13 +157,20 @@ class _Score:
         return (sample.kind.with_offset(sample.y, values) for values in fitted(sample, models))
 
     @cached_property
+    def _least_variance(self) -> float:
+        """In the response's units, which for a rate or a cost may be very small."""
+        sample = self.span.sample
+        residuals = sample.kind.residuals(sample.y, next(self._fitted([Model.of([])])))
+        return _LEAST_VARIANCE * min(float(np.mean(residuals**2)), 1.0)
+
+    @cached_property
     def _full_variances(self) -> Array:
         return self._variances(next(self._fitted([self.span.model])))
 
     def _variances(self, predictions: Array) -> Array:
         variances = self.span.sample.kind.variances(self.span.sample.y, predictions)
         assert variances is not None, "a likelihood fixes the variance"
-        return variances + _LEAST_VARIANCE * np.eye(variances.shape[1])
+        return variances + self._least_variance * np.eye(variances.shape[1])
 
     def _finding(self, comparison: Comparison, predictions: Array) -> Finding:
         span, sample = self.span, self.span.sample

@@ -34,6 +34,7 @@ _AMPLE_FREEDOM = 200
 _THIN_FREEDOM = 5
 # This many contrasts, with fewer degrees of freedom than this each, are small levels of a factor.
 _MANY_CONTRASTS, _SMALL_LEVEL = 4, 10
+_TIED = 1e-8
 
 
 class Units:
@@ -67,7 +68,7 @@ class Units:
     @property
     def share_of_freedom(self) -> float:
         """What is left of the degrees of freedom once each stratum's mean is estimated."""
-        return 1.0 if self.strata is None else share_of_freedom(self.strata)
+        return 1.0 if self.strata is None else share_of_freedom(self.strata, self.count)
 
     def blocks(self) -> Iterator[Array]:
         """For each size of unit, the rows of those units, as units by rows."""
@@ -97,6 +98,27 @@ def inverse_root(matrices: Array, floor: float = 1e-12) -> Array:
     """The symmetric inverse square root, leaving out eigenvalues below the floor."""
     values, vectors = np.linalg.eigh(matrices)
     return vectors / np.sqrt(np.where(values > floor, values, np.inf))[..., None, :] @ vectors.mT
+
+
+def _single_contrasts(columns: Array, thinness: Array) -> tuple[Array, Array]:
+    """Unit vectors among some eigenvectors' columns, to be tested one by one, and their weights.
+
+    Levels of equal size have equal eigenvalues, whose eigenvectors would depend on the labels.
+    Each such level is then tested against the rest: its direction is that of its own rows.
+    """
+    parts, weights = [], []
+    for tied in np.split(np.arange(len(thinness)), np.flatnonzero(np.diff(thinness) > _TIED) + 1):
+        directions = np.eye(len(tied))
+        if len(tied) > 1:
+            lengths = np.linalg.norm(columns[:, tied], axis=1)
+            longest = np.flatnonzero(lengths > lengths.max() * (1 - 1e-6))
+            rows = columns[np.ix_(longest, tied)] / lengths[longest, None]
+            distinct = rows[np.unique(rows.round(6), axis=0, return_index=True)[1]]
+            if len(tied) <= len(distinct) <= 4 * len(tied):
+                directions = distinct.T
+        parts.append(directions)
+        weights.append(np.full(directions.shape[1], len(tied) / directions.shape[1]))
+    return scipy.linalg.block_diag(*parts), np.concatenate(weights)
 
 
 class ResidualCovariance:
@@ -310,20 +332,20 @@ class Regression:
         known = np.eye(len(axes)) if expected[0] > 0.5 else axes[:, expected > 0.5]
         shares = self._omega.shares(adjusted.boosted @ known)[0]
         shares = shares if self.units.labels is None else shares[self.units.labels]
-        # Each eigenvalue is about 1/η for its contrast. The slope settles ties, not rounding.
-        slope = np.diag(np.linspace(0, 1e-7, len(axes)))
-        thinness, axes = np.linalg.eigh(known.T @ ((seen.T * shares) @ seen + slope) @ known)
+        # Each eigenvalue is about 1/η for its contrast.
+        thinness, axes = np.linalg.eigh(known.T @ ((seen.T * shares) @ seen) @ known)
         columns, estimates = columns @ (known @ axes), estimates @ (known @ axes)
 
-        thin = thinness > max(1 / _THIN_FREEDOM, 3 * thinness[0])
+        thin = thinness > max(1 / _THIN_FREEDOM, 3 * thinness[0]) + _TIED
         together = self._test(columns[..., ~thin], estimates[..., ~thin])
         if np.isnan(together[0]):
             thin[:], together = True, together[:0]
-        small_levels = np.sum(thinness[~thin] > 1 / _SMALL_LEVEL) >= _MANY_CONTRASTS
+        small_levels = np.sum(thinness[~thin] > 1 / _SMALL_LEVEL + _TIED) >= _MANY_CONTRASTS
         if small_levels and self.units.labels is None and self.modelled is None:
             together = np.maximum(together, self._classical(estimates[0, 0, ~thin]))
         if not thin.any():
             return together[0]
-        apart = self._test(columns[..., thin].T, estimates[..., thin].T)
-        weights = np.concatenate([np.ones(len(apart)), np.full(len(together), np.sum(~thin))])
+        parts, weights = _single_contrasts(columns[0][:, thin], thinness[thin])
+        apart = self._test((columns[..., thin] @ parts).T, (estimates[..., thin] @ parts).T)
+        weights = np.concatenate([weights, np.full(len(together), np.sum(~thin))])
         return simes(np.nan_to_num(np.concatenate([apart, together]), nan=1.0), weights)

@@ -14,6 +14,7 @@ from zipinf.association.sandwich import Units
 from zipinf.association.scores import Scorer
 from zipinf.checks import Array
 from zipinf.comparison.plan import Comparison
+from zipinf.errors import DataError
 from zipinf.learners.linear.basis import moments
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
@@ -21,6 +22,7 @@ from zipinf.sample.sample import Sample
 # Of columns that do not matter, a selection lets in about this many for each row.
 _CHANCE_COLUMNS = 0.01
 _NEW_COLUMNS = 40
+_MANY_LEVELS = 10
 
 
 def capacity(sample: Sample) -> int:
@@ -136,11 +138,29 @@ class WideTests:
         if np.isin(np.concatenate(for_y), tested).any():
             for_y = self._selected(self._response, reduced)
         for_x = self._selected(self._columns[list(tested)], reduced)
-        full = Model.of(np.concatenate([*for_y, *for_x, tested]))
+        kept = self._with_whole_factors(np.concatenate([*for_y, *for_x]), reduced)
+        full = Model.of(np.concatenate([kept, tested]))
         if full.width >= len(self.sample.y) - 2:
             return Finding(np.nan)
         narrow = Comparison(comparison.name, full, full._replace(drop=tested))
         return next(linear.find(self.sample, [narrow], self.plotted))
+
+    def _with_whole_factors(self, selected: Array, reduced: Model) -> Array:
+        """Every level of a factor has an effect, and each is too small a part to be selected.
+
+        So a factor is kept whole: always if it has many levels, and otherwise if any is selected.
+        """
+        kept, levels = selected, self.sample.levels
+        for factor in () if levels is None else levels.factors:
+            if factor.count > _MANY_LEVELS or np.isin(factor.columns, selected).any():
+                kept = np.union1d(kept, np.intersect1d(factor.columns, reduced.columns))
+                if len(kept) >= len(self.sample.y) - 3:
+                    raise DataError(
+                        f"To allow for {factor.label}, importance() needs all of its levels, and "
+                        f"{len(self.sample.y):,} rows are too few for that. Merge its levels, or "
+                        "leave it out and give it as cluster=."
+                    )
+        return kept
 
     @cached_property
     def _ridge(self) -> tuple[Array, Array]:

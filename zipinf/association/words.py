@@ -3,7 +3,7 @@
 import numpy as np
 
 from zipinf.association.record import ImportanceRecord
-from zipinf.comparison.words import describe_rows
+from zipinf.comparison.words import describe_rows, hypothesis
 from zipinf.comparison.zipper import words as zipper_words
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
@@ -41,7 +41,7 @@ def lead(record: ImportanceRecord) -> list[str]:
     else:
         model = f"the linear model ({study.held.kind.linear_name})"
         claim = f"in {model}, {term} has no effect on {study.response}, given {given}"
-    return [f"Formula: {shorten(study.formula or '', 400)}", f"Null hypothesis: {claim}."]
+    return [f"Formula: {shorten(study.formula or '', 400)}", *hypothesis(claim, study.account)]
 
 
 def _plan(record: ImportanceRecord) -> str:
@@ -95,7 +95,7 @@ def not_significant(record: ImportanceRecord) -> list[str]:
 
 def cautions(record: ImportanceRecord) -> list[str]:
     gains = record.gains
-    notes = [*gains.study.account.cautions, *gains.held.fit_cautions()]
+    notes = [*gains.study.account.cautions, *gains.held.cautions()]
     notes += [f"On the gains, not the p-values: {note}" for note in gains.study.cautions]
     return notes + measure.clipping_cautions(gains.measure, gains.held)
 
@@ -104,9 +104,9 @@ def sentence(record: ImportanceRecord) -> str:
     gains, study = record.gains, record.gains.study
     subject = "each term matters" if len(study.terms) > 1 else "the added terms matter"
     model = "" if record.test == "flexible" else f" in {study.held.kind.linear_name}"
-    rows = counted(len(study.held.y), "row")
+    rows = counted(len(study.held.census.y), "row")
     if study.held.cluster is not None:
-        rows += f" in {counted(study.held.units, 'cluster')}"
+        rows += f" in {counted(study.held.census.units, 'cluster')}"
     adjustment = ""
     if gains.adjusts:
         adjustment = f" and the {ADJUSTMENTS[gains.settings.adjust].label} adjustment"

@@ -118,7 +118,7 @@ def degrees_of_freedom(scorer: Scorer) -> float:
     squares = np.square(shares)
     df = float(squares.sum() ** 2 / (squares @ squares)) - 1
     if strata is not None:
-        df *= share_of_freedom(strata)
+        df *= share_of_freedom(strata, len(shares))
     return max(1.0, float(df))
 
 

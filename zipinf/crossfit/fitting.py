@@ -122,15 +122,26 @@ def predict(
                 predictions = adapting.predict_models(first.learner, split, models, quantile)
             elif sample.kind.offset:
                 predictions = sample.kind.with_offset(sample.y[split.test], predictions)
-        except LearnerError as error:
-            raise _failure(first, place, str(error)) from error
         except Exception as error:
-            raise _failure(first, place, f"{type(error).__name__}: {error}") from error
+            kind = "" if isinstance(error, LearnerError) else f"{type(error).__name__}: "
+            raise _failure(
+                _culprit(candidates, split, quantile), place, f"{kind}{error}"
+            ) from error
         if not np.isfinite(predictions.sum()):
             bad = (~np.isfinite(predictions)).reshape(len(models), -1).sum(axis=1)
             reason = f"{bad.max():,} of its predictions are NaN or infinite."
             raise _failure(candidates[int(bad.argmax())], place, reason)
         yield predictions
+
+
+def _culprit(candidates: Sequence[Candidate], split: Split, quantile: float | None) -> Candidate:
+    """Of models that were fitted together, the first that fails by itself, or else the last."""
+    for candidate in candidates[:-1]:
+        try:
+            adapting.predict_models(candidate.learner, split, [candidate.model.alone()], quantile)
+        except Exception:
+            return candidate
+    return candidates[-1]
 
 
 def _failure(candidate: Candidate, place: str, reason: str) -> LearnerError:

@@ -1,5 +1,6 @@
 """Assign rows to folds. The units are clusters where there are any, and rows otherwise."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +22,18 @@ class FoldRule:
     splitter: Any = None
     labels: Any = None
     """A column's name or an array, for the design to read like any other column."""
+    fewest_units: int = 2
+    """In a fold that is dealt. Only a method that scores each fold by itself needs two."""
+
+    def within_reach(self, sample: Sample) -> "FoldRule":
+        """With no more folds than the units and the events allow."""
+        if self.count is None:
+            return self
+        for count in range(min(self.count, sample.units), 2, -1):
+            with suppress(DataError):
+                sample.kind.check_folds(sample.y, count)
+                return FoldRule(count, fewest_units=1)
+        return FoldRule(2, fewest_units=1)
 
     @classmethod
     def of(cls, given: Any) -> "FoldRule":
@@ -37,7 +50,7 @@ def assign(
     """Each row's fold in each repeat. Random folds are dealt by the rows' places in the table."""
     streams = [seeds.stream(seed, "folds", repeat) for repeat in range(repeats)]
     if rule.count is not None:
-        _check_count(rule.count, sample)
+        _check_count(rule.count, rule.fewest_units, sample)
         drawn = [_deal(rule.count, sample, rng) for rng in streams]
         return np.array(drawn, np.min_scalar_type(rule.count))
     if rule.splitter is not None:
@@ -60,12 +73,12 @@ def assign_by_content(count: int, sample: Sample, repeats: int, seed: int) -> Ar
     return labels
 
 
-def _check_count(count: int, sample: Sample) -> None:
-    if sample.units < 2 * count:
+def _check_count(count: int, fewest: int, sample: Sample) -> None:
+    if sample.units < fewest * count:
         unit = "rows" if sample.cluster is None else "clusters"
         raise DataError(
             f"There are {sample.units:,} {unit}, too few for folds={count}: each fold needs at "
-            "least 2. Use fewer folds or more data."
+            f"least {fewest}. Use fewer folds or more data."
         )
     sample.kind.check_folds(sample.y, count)
 
@@ -128,3 +141,8 @@ def members(labels: Array) -> list[Array]:
     order = np.argsort(labels, kind="stable")
     stops = np.bincount(labels).cumsum().tolist()
     return [order[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
+
+
+def renumbered(folds: Array) -> Array:
+    """Each repeat's labels, with no gap for a fold that has lost all its rows."""
+    return np.array([np.unique(labels, return_inverse=True)[1] for labels in folds], folds.dtype)

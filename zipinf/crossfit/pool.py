@@ -1,11 +1,13 @@
 """Send numbered jobs to joblib's workers, and bring back their results and warnings."""
 
 import pickle
+import sys
 from collections.abc import Callable, Generator
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from zipinf.errors import ZipinfWarning
+from zipinf.errors import LearnerError, ZipinfWarning
 from zipinf.learners.process_state import recorded_warnings
 
 Job = Callable[[int], Any]
@@ -59,17 +61,29 @@ def run_on_workers(job: Job, indices: range, n_jobs: int) -> Generator[Outcome, 
             shared = backend.client.submit(_identity, job, pure=False)
     streams = backend.supports_return_generator
     pool = joblib.Parallel(n_jobs, return_as="generator" if streams else "list")
-    outcomes = pool(joblib.delayed(_attempt)(shared, index) for index in indices)
+    outcomes: Any = None
     try:
+        outcomes = pool(joblib.delayed(_attempt)(shared, index) for index in indices)
         # Being strict runs joblib's generator to its end, where it tidies up.
         for index, outcome in zip(indices, outcomes, strict=True):
             yield outcome or run_here(job, index)
+    except _deaths() as error:
+        raise LearnerError(
+            "A worker was killed, as happens when memory runs out or a learner crashes. Set "
+            "n_jobs=1, which needs less memory."
+        ) from error
     except BaseException:
-        if streams:
+        if streams and outcomes is not None:
             # An exception in its generator is how joblib is told to stop its workers.
             with suppress(InterruptedError):
                 outcomes.throw(InterruptedError())
         raise
+
+
+def _deaths() -> tuple[type[Exception], ...]:
+    """What joblib raises for a lost worker, and what Dask does if it is in use."""
+    dask = sys.modules.get("distributed")
+    return (BrokenExecutor,) if dask is None else (BrokenExecutor, dask.KilledWorker)
 
 
 def _attempt(job: Job, index: int) -> Outcome | None:

@@ -1,11 +1,12 @@
 """The tests that a bound can invert, and what each one needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from zipinf import checks, limits
 from zipinf.errors import ArgumentError, DataError
 from zipinf.extremum.sequences import studentised
+from zipinf.extremum.trial import Arms
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,24 @@ class Method:
     has_min_rows: bool = False
     fixed_scores: bool = False
     """Whether its proof needs one fixed scoring rule, which rules out refitting."""
+    chosen: bool = field(default=True, compare=False)
+    """Whether the user asked for it."""
 
     @property
     def quoted(self) -> str:
         return "a function" if self is OWN else repr(self.name)
 
+    def in_trial(self, arms: Arms | None) -> "Method":
+        """A rare arm skews the effects. By Cochran's rule, a mean needs 25 γ² more rows."""
+        if arms is None or not self.approximate:
+            return self
+        return replace(self, fewest_rows=self.fewest_rows + round(25 * arms.skewness**2))
+
     def check_rows(self, rows: int) -> None:
         if rows < self.fewest_rows:
             raise DataError(
-                f"method={self.quoted} needs {self.fewest_rows} held-out rows, and there are "
-                f"{rows}. Give bounds= and leave out the method, which is valid for any number."
+                f"method={self.quoted} needs {self.fewest_rows:,} held-out rows, and there are "
+                f"{rows:,}. Give bounds= and leave out the method, which is valid for any number."
             )
         if self.slow and rows > limits.EXACT_ROWS:
             raise DataError(
@@ -83,7 +92,7 @@ def describe(name: str) -> Method:
 def choose(method: Any, bounds: Any, treatment: Any = None) -> Method:
     if checks.is_auto(method):
         # With bounds given, the sample's values may not choose the test: that would be peeking.
-        return SCAN if bounds is None and treatment is None else BETTING
+        return replace(SCAN if bounds is None and treatment is None else BETTING, chosen=False)
     if callable(method):
         chosen = OWN
     else:

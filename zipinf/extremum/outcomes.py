@@ -15,8 +15,7 @@ from zipinf.extremum.methods import Method
 from zipinf.extremum.trial import Arms, Trial
 from zipinf.formula.design import Design
 from zipinf.sample.kinds.classes import Classes
-from zipinf.sample.response import Response, for_bound
-from zipinf.tables.names import spell
+from zipinf.sample.response import Response, for_bound, name_the_event, typed
 
 
 @dataclass(frozen=True)
@@ -87,6 +86,7 @@ def settle(
     design: Design, sign: int, method: Method, bounds: Any, trial: Trial | None, horizon: Any
 ) -> Outcomes:
     censored = 0
+    horizon = None if horizon is None else checks.horizon(horizon)
     if design.event is not None:
         response, censored = _by_horizon(design, design.event, horizon, sign, trial)
     elif horizon is None:
@@ -94,6 +94,9 @@ def settle(
     else:
         raise ArgumentError("horizon applies only to a response written as Surv(time, event).")
     low, high = _default_range(response, method) if bounds is None else _range(response, bounds)
+    is_number = design.event is None and not design.logical and not response.kind.classes
+    if bounds is None and is_number and not (method.chosen and method.binary):
+        _refuse_constant(response)
     _check_ends(method, sign, low, high, trial)
     y = response.values
     if method.binary and not np.all((y == low) | (y == high)):
@@ -114,7 +117,7 @@ def settle(
         subject=Subject(
             event=event,
             arms=None if trial is None else trial.arms,
-            horizon=None if horizon is None else float(horizon),
+            horizon=horizon,
             censored=censored,
         ),
         trial=trial,
@@ -122,7 +125,7 @@ def settle(
 
 
 def _by_horizon(
-    design: Design, event: Array, horizon: Any, sign: int, trial: Trial | None
+    design: Design, event: Array, horizon: float | None, sign: int, trial: Trial | None
 ) -> tuple[Response, int]:
     """Whether the event came by the horizon. A row censored before it counts against the claim."""
     if horizon is None:
@@ -130,9 +133,8 @@ def _by_horizon(
             f"{design.name} needs horizon=, the time by which the risk of the event is taken. "
             "Choose it before you look at the responses."
         )
-    horizon = checks.number("horizon", horizon)
     times = np.asarray(design.y)
-    if not 0 < horizon <= times.max():
+    if horizon > times.max():
         raise checks.refuse(
             "horizon", horizon, f"above 0 and at most the longest follow-up, {times.max():g}"
         )
@@ -143,6 +145,17 @@ def _by_horizon(
     return Response(design.name, y, Classes(("0", "1"))), int(unknown.sum())
 
 
+def _refuse_constant(response: Response) -> None:
+    """Costs that are all 0 so far say nothing of how large one could be."""
+    y, name = response.values, response.name
+    if not np.ptp(y) and y[0] in (0, 1):
+        raise DataError(
+            f"The response {name!r} is {y[0]:g} in every row, so it may be an event or a "
+            "measurement. For a measurement, give bounds=(low, high): the range that it could "
+            f"take. For a 0/1 event, write I({typed(name)} == 1)."
+        )
+
+
 def _default_range(response: Response, method: Method) -> tuple[float, float]:
     y, name = response.values, response.name
     if np.all((y == 0) | (y == 1)):
@@ -150,11 +163,8 @@ def _default_range(response: Response, method: Method) -> tuple[float, float]:
     if not method.needs_range:
         return -math.inf, math.inf
     if np.all((y == y.min()) | (y == y.max())) and np.ptp(y):
-        raise DataError(
-            f"The response {name!r} is coded {y.min():g} and {y.max():g}, and the bound "
-            f"depends on which is the event. Name it, as in I({spell(name)} == {y.max():g}); "
-            "for a measurement, give bounds=."
-        )
+        why = "the bound depends on which is the event, unless it is a measurement with bounds="
+        raise name_the_event(name, y, why)
     raise DataError(
         f"The response {name!r} is not 0/1, so give bounds=(low, high): the range that it could "
         "take, such as (0, 100) for a percentage. The sample's own range is not valid. To show "

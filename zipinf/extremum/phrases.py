@@ -1,5 +1,6 @@
 """What the reports of bounds and of subgroups both say."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from zipinf.extremum.methods import Method
 from zipinf.extremum.outcomes import Subject
 from zipinf.extremum.traits import Trait
+from zipinf.extremum.trial import Arms
 from zipinf.report.model import Column, Table
 from zipinf.report.numbers import counted, names, percent
 from zipinf.tables.rows import Account
@@ -15,8 +17,16 @@ _DISTINCT = 0.3
 """How many standard deviations apart a covariate must be to get a mention."""
 
 
-def figure(value: float) -> str:
-    return np.format_float_positional(value, 3, fractional=False, trim="-")
+def figure(value: float, spread: float) -> str:
+    """With three digits, or as many as it takes to show two of the `spread`."""
+    digits = 3
+    if value and spread:
+        digits = max(digits, 2 + _magnitude(value) - _magnitude(spread))
+    return np.format_float_positional(value, min(digits, 15), fractional=False, trim="-")
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
 
 
 def capital(text: str) -> str:
@@ -27,9 +37,23 @@ def quantity(response: str, subject: Subject) -> str:
     """What is bounded, such as "mean of y"."""
     if subject.arms is None:
         return level(response, subject)
-    if subject.horizon is None:
-        return f"mean treatment effect on {response}"
-    return f"mean treatment effect on the {level(response, subject)}"
+    on = response if subject.horizon is None else f"the {level(response, subject)}"
+    return f"{effect(subject.arms)} on {on}"
+
+
+def effect(arms: Arms) -> str:
+    return f"mean treatment effect ({arms.contrast})"
+
+
+def target(name: str, subject: Subject) -> str:
+    """The name of a table's row, which may be all that a reader sees."""
+    return name if subject.arms is None else f"{name} ({subject.arms.contrast})"
+
+
+def facts(subject: Subject) -> dict[str, str]:
+    """Columns for `glance()`."""
+    arms = subject.arms
+    return {} if arms is None else {"treated": arms.treated, "control": arms.control}
 
 
 def level(response: str, subject: Subject) -> str:
@@ -40,7 +64,7 @@ def level(response: str, subject: Subject) -> str:
 
 def predicted(response: str, subject: Subject) -> str:
     if subject.arms is not None:
-        return "effect"
+        return f"effect ({subject.arms.contrast})"
     return response if subject.horizon is None else "risk"
 
 
@@ -96,11 +120,11 @@ def sentences(notes: Sequence[str]) -> list[str]:
 
 def differences(traits: Sequence[Trait]) -> list[str]:
     """A sentence on what sets a group apart, if anything does."""
-    distinct = [
-        f"{trait.name} {figure(trait.in_group)} (overall {figure(trait.overall)})"
-        for trait in traits[:3]
-        if abs(trait.contrast) >= _DISTINCT
-    ]
+    distinct = []
+    for name, inside, overall, contrast in traits[:3]:
+        if abs(contrast) >= _DISTINCT:
+            gap = inside - overall
+            distinct.append(f"{name} {figure(inside, gap)} (overall {figure(overall, gap)})")
     return [f"Its means differ most in {names(distinct)}."] if distinct else []
 
 

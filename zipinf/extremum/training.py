@@ -38,7 +38,7 @@ class Training:
             raise constant(outcomes.name)
         binary = (outcomes.binary or learner.classifies) and np.all((y == 0) | (y == 1))
         kind = Classes(("0", "1")) if binary else Numbers()
-        sample = Sample(design.x, y, kind, names=design.column_names)
+        sample = Sample(design.x, y, kind, names=design.column_names, levels=design.levels)
         intercept = INTERCEPT in design.span(design.full)
         model = Model.of(range(design.x.shape[1]), intercept=intercept)
         return cls(outcomes, sample, Candidate(learner, model, "the model"))

@@ -1,24 +1,24 @@
 """Read the arms of a randomised trial, and turn its responses into estimates of the effect."""
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from zipinf import checks
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError, FormulaError, listing
+from zipinf.extremum import randomisation
+from zipinf.formula.covariates import covariates
 from zipinf.formula.design import Design
+from zipinf.formula.values import label
+from zipinf.sample.response import ANSWERS
 from zipinf.tables.names import clean_name
 
-_CONTROLS = {"control", "ctrl", "placebo", "sham", "untreated", "none", "no", "n", "false", "f"}
-_CONTROLS |= {"standard", "usual", "usual care", "standard care", "observation", "obs"}
-_TREATMENTS = {"treated", "treatment", "treat", "trt", "active", "drug", "intervention", "yes"}
-_IMPLAUSIBLE = 1e-6
-"""A number of treated rows this unlikely means that `propensity` is wrong."""
+_CONTROLS = ("placebo", "control")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,16 @@ class Arms:
     least: float
     """The smallest chance of treatment."""
     most: float
+
+    @property
+    def contrast(self) -> str:
+        return f"{self.treated} less {self.control}"
+
+    @property
+    def skewness(self) -> float:
+        """Of the arm's indicator, where its chance is furthest from a half."""
+        chance = min(self.least, 1 - self.most)
+        return (1 - 2 * chance) / math.sqrt(chance * (1 - chance))
 
 
 @dataclass(frozen=True)
@@ -58,11 +68,12 @@ class Trial:
         return np.maximum(room_above / self.arms.least, room_below / (1 - self.arms.most))
 
 
-def columns(treatment: Any, propensity: Any) -> dict[str, Any]:
+def columns(treatment: Any, control: Any, propensity: Any) -> dict[str, Any]:
     """The options that the design must read, and keep out of the dot."""
     if treatment is None:
-        if propensity is not None:
-            raise ArgumentError("propensity applies only with treatment=, the column of arms.")
+        for name, value in (("propensity", propensity), ("control", control)):
+            if value is not None:
+                raise ArgumentError(f"{name} applies only with treatment=, the column of arms.")
         return {}
     if propensity is None:
         raise ArgumentError(
@@ -75,7 +86,7 @@ def columns(treatment: Any, propensity: Any) -> dict[str, Any]:
     return {"treatment": treatment, "propensity": propensity}
 
 
-def read(design: Design, treatment: Any, propensity: Any) -> Trial | None:
+def read(design: Design, treatment: Any, control: Any, propensity: Any) -> Trial | None:
     if treatment is None:
         return None
     column = clean_name(treatment) if np.ndim(treatment) == 0 else "treatment"
@@ -86,7 +97,7 @@ def read(design: Design, treatment: Any, propensity: Any) -> Trial | None:
             f"The treatment {column!r} must have two arms in the rows used, but has "
             f"{len(labels):,}: {listing(labels)}. Keep the rows of the two that you compare."
         )
-    arm = _treated_arm(labels)
+    arm = 1 - _control_arm(column, values.categories, labels, control)
     treated = values.codes == arm
     _check_covariates(design, column if np.ndim(treatment) == 0 else None, treated)
     chances = _chances(design, propensity)
@@ -98,18 +109,31 @@ def read(design: Design, treatment: Any, propensity: Any) -> Trial | None:
         least=float(chances.min()),
         most=float(chances.max()),
     )
-    _check_balance(arms, chances)
+    randomisation.check(arms.column, arms.treated, treated, chances, covariates(design))
     return Trial(arms, treated, chances)
 
 
-def _treated_arm(labels: list[str]) -> int:
-    """The second level, as in R, unless the labels themselves say otherwise."""
-    first, second = (label.casefold() for label in labels)
-    if first in _CONTROLS:
-        return 1
-    if second in _CONTROLS:
-        return 0
-    return 0 if first in _TREATMENTS and second not in _TREATMENTS else 1
+def _control_arm(column: str, levels: pd.Index, labels: list[str], control: Any) -> int:
+    """The one that is named. Otherwise the smaller number, "no", "placebo" or "control"."""
+    if control is not None:
+        spellings = {str(control), clean_name(control), label(control)}
+        if isinstance(control, bool | np.bool_):
+            spellings.add(str(int(control)))
+        named = [arm for arm in (0, 1) if spellings & {labels[arm], label(levels[arm])}]
+        if not named:
+            raise checks.refuse("control", control, f"one of the arms {listing(labels)}")
+        return named[0]
+    if pd.api.types.is_numeric_dtype(levels):
+        return int(levels.argmin())
+    folded = [one.casefold() for one in labels]
+    if {ANSWERS.get(one) for one in folded} == {0, 1}:
+        return [ANSWERS[one] for one in folded].index(0)
+    if len(named := [arm for arm in (0, 1) if folded[arm] in _CONTROLS]) == 1:
+        return named[0]
+    raise DataError(
+        f"The treatment {column!r} has the arms {listing(labels)}, and the sign of every effect "
+        "depends on which is the control. Name it with one of them: control=..."
+    )
 
 
 def _check_covariates(design: Design, column: str | None, treated: Array) -> None:
@@ -133,16 +157,3 @@ def _chances(design: Design, propensity: Any) -> Array:
     if not isinstance(chances, np.ndarray) or not np.all((chances > 0) & (chances < 1)):
         raise DataError("propensity must hold numbers above 0 and below 1, one for each row.")
     return chances
-
-
-def _check_balance(arms: Arms, chances: Array) -> None:
-    rows, expected = len(chances), chances.mean()
-    count = arms.treated_rows
-    at_most = scipy.special.bdtr(count, rows, expected)
-    at_least = scipy.special.bdtrc(count - 1, rows, expected)
-    if min(at_most, at_least) < _IMPLAUSIBLE:
-        raise DataError(
-            f"{count:,} of {rows:,} rows are in the treated arm, {arms.column} = {arms.treated}, "
-            f"but propensity expects about {rows * expected:,.0f}. Give the chance of that arm. "
-            "If the other arm is the treated one, make the column True for it."
-        )

@@ -50,6 +50,11 @@ def check_values(name: str, computed: Any) -> Values:
     values = as_numbers(values)
     if not np.isfinite(values).all():
         remedy = "Remove those rows or change the term; log1p(x), for one, allows zeros."
+        if name.startswith(("as.numeric(", "as.integer(")):
+            remedy = (
+                "Their cells are not numbers in one unit. Mend them, or make them missing with "
+                "na_values= as you read the file."
+            )
         refuse_rows(name, undefined(values), remedy)
     return values
 

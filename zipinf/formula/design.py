@@ -12,23 +12,26 @@ import pandas as pd
 from zipinf import limits
 from zipinf.checks import Array
 from zipinf.errors import DataError, FormulaError
-from zipinf.formula import coding, evaluation, gaps, naming, offsets, outcomes
+from zipinf.formula import coding, evaluation, gaps, hindsight, levels, naming, offsets, outcomes
 from zipinf.formula.expressions import Factor, columns_of
 from zipinf.formula.gaps import Gap
 from zipinf.formula.layout import Layout, lay_out, memory_guard
+from zipinf.formula.levels import Levels
 from zipinf.formula.models import Models, check_columns, expand
 from zipinf.formula.parser import Formula
 from zipinf.formula.spec import Recipe, Spec, check_repeatable
 from zipinf.formula.terms import Term
 from zipinf.formula.variables import Variable, describe
+from zipinf.tables.columns import Column
+from zipinf.tables.copies import Copies
 from zipinf.tables.names import clean_name
 from zipinf.tables.rows import Account, Selection, select_rows
 from zipinf.tables.table import Table
 
 _INSTEAD = {
-    "Surv": "If no row is censored before some time t, use I(time <= t) as the response.",
-    "cbind": "A formula has one response here. For counts, use the share, with weights=.",
-    "offset": "Use the rate as the response, with weights=.",
+    "Surv": "Give the times as y, and the status as event=.",
+    "cbind": "It takes one response: use the share, I(successes / trials), with bounds=(0, 1).",
+    "offset": "Use the rate as the response, as in I(count / exposure), with its bounds=.",
 }
 
 
@@ -38,6 +41,8 @@ class Design:
     """The response as the user wrote it."""
     y: Array | pd.Categorical
     """For `Surv()` the times, and for `cbind()` the numbers of successes."""
+    logical: bool
+    """Whether `y` is true or false, and not a number that happens to be 0 or 1."""
     x: Array
     """Rows by columns, stored column by column, with no intercept."""
     full: list[Term]
@@ -50,10 +55,13 @@ class Design:
     """The columns of `x` that each block fills."""
     options: dict[str, Array | pd.Categorical]
     """Clusters, weights and fold labels, on the rows used."""
+    whole_options: dict[str, Column]
+    """The same, on all the table's rows."""
     table: Table
     rows: Array | None
     """Which of the table's rows are used, or None for all."""
     account: Account
+    copies: Copies | None
     recipes: dict[int, Recipe]
     """The factors that the terms multiply, by number."""
     event: Array | None
@@ -66,6 +74,7 @@ class Design:
     """Whether an offset is written as a logarithm, as an exposure is."""
     gaps: dict[Term, Gap]
     """The blocks in which missing cells were kept. `spec` leaves their indicators out."""
+    levels: Levels | None
     others: list[list[Term]]
     """The terms of each of the formula's `others`."""
 
@@ -158,11 +167,12 @@ def build(
     *,
     allow: Collection[str] = (),
     keep_missing: bool = False,
+    clusters: bool = True,
 ) -> Design:
     """`options` maps arguments such as `cluster` to a column's name or an array.
 
     `allow` says which of "Surv", "cbind" and "offset" the caller handles. The rest are refused.
-    With `keep_missing`, a missing predictor costs no row.
+    With `keep_missing`, a missing predictor costs no row. Without `clusters`, copied rows go.
     """
     table = Table(data)
     given = {key: value for key, value in (options or {}).items() if value is not None}
@@ -176,14 +186,15 @@ def build(
     if keep_missing:
         optional = set(columns_of(models.factors.values()))
         optional.difference_update(columns_of([*left.parts, *models.offsets]))
-    columns = check_columns(table, left.parts, models, formula.text, optional)
-    outcomes.refuse_hindsight(left, table, columns, formula.text)
-    selection = select_rows(table, columns, extras, optional)
+    columns = check_columns(table, left, models, formula.text, optional)
+    hindsight.check(left, table, columns, formula.text)
+    selection = select_rows(table, columns, extras, optional, clusters)
     if left.call == "cbind":
         selection = _drop_rows_without_trials(left, table, selection)
     rows = selection.rows
 
-    y, event, trials = outcomes.compute(left, table, rows)
+    outcome = outcomes.compute(left, table, rows)
+    notes = (*selection.account.notes, *outcomes.describe_others(left, table, rows, outcome))
     values = {}
     recipes = {}
     missing = {}
@@ -199,15 +210,17 @@ def build(
     factors = {term: [models.factors[number] for number in sorted(term)] for term in models.terms}
     labels = {term: _label(factors[term]) for term in models.terms}
     codings = {number: recipe.coding for number, recipe in recipes.items()}
-    layout = lay_out(labels, codings, len(y))
+    layout = lay_out(labels, codings, len(outcome.y))
     kept = gaps.find(layout.positions, missing) if missing else {}
-    with memory_guard(layout, labels, len(y)):
-        x = np.empty((layout.width + len(kept), len(y))).T
+    coded = levels.find(layout.positions, values, recipes, missing)
+    with memory_guard(layout, labels, len(outcome.y)):
+        x = np.empty((layout.width + len(kept), len(outcome.y))).T
         _fill(x.T, layout, values, recipes)
-        gaps.mark(x, kept, missing)
+        gaps.mark(x, kept, missing, coded)
     return Design(
         name=left.label,
-        y=y,
+        y=outcome.y,
+        logical=outcome.logical,
         x=x,
         full=models.full,
         reduced=models.reduced,
@@ -216,15 +229,18 @@ def build(
         blocks=layout.blocks,
         positions=layout.positions,
         options={key: column.take(rows) for key, column in extras.items()},
+        whole_options=extras,
         table=table,
         rows=rows,
-        account=selection.account,
+        account=selection.account._replace(notes=notes),
+        copies=selection.copies,
         recipes=recipes,
-        event=event,
-        trials=trials,
+        event=outcome.event,
+        trials=outcome.trials,
         offset=offsets.total(models.offsets, table, rows),
         log_offset=offsets.has_logarithm(models.offsets),
         gaps=kept,
+        levels=coded,
         others=models.others,
     )
 
@@ -253,7 +269,12 @@ def _drop_rows_without_trials(left: outcomes.Left, table: Table, selection: Sele
     rows = rows[trials > 0]
     note = f"Rows with no trials are dropped ({len(trials) - len(rows):,})."
     notes = (*selection.account.notes, note)
-    return Selection(rows, selection.account._replace(dropped=len(table) - len(rows), notes=notes))
+    account = selection.account._replace(dropped=len(table) - len(rows), notes=notes)
+    copies = selection.copies
+    if copies is not None:
+        places = np.cumsum(trials > 0) - 1
+        copies = copies._replace(originals=places[copies.originals[trials > 0]])
+    return Selection(rows, account, copies)
 
 
 def _fill(

@@ -16,7 +16,7 @@ from zipinf.checks import Array
 from zipinf.errors import DataError, FormulaError, shorten
 from zipinf.formula import functions, libraries, operators
 from zipinf.formula.expressions import Factor
-from zipinf.formula.factors import Coded
+from zipinf.formula.factors import Coded, check_ranks
 from zipinf.formula.steps import Learnt, Step
 from zipinf.formula.values import as_factor, as_numbers, is_text, labels_of, recode
 from zipinf.tables.table import Table
@@ -158,6 +158,8 @@ class _Run:
             return self.call_foreign(step, operands)
         if step.name in functions.LEARNING:
             raise DataError(f"{step.name}() needs one value for each row.")
+        if self.learning and step.name in functions.CONVERSIONS and data:
+            check_ranks(data[0])
         function = functions.ROW_BY_ROW.get(step.name) or functions.SUMMARIES[step.name]
         return functions.call(function, *_split(step, data))
 

@@ -15,6 +15,13 @@ from zipinf import limits
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError
 from zipinf.formula import summaries
+from zipinf.formula.labels import (
+    are_counting_letters,
+    ask_for_order,
+    is_alphabetical,
+    numbered_order,
+    spelled_numbers,
+)
 from zipinf.formula.steps import Learnt
 from zipinf.formula.values import (
     as_count,
@@ -55,7 +62,22 @@ def learn_factor(x: Any, levels: Any = None, labels: Any = None, *, ordered: Any
     if len(shown) == 1 and len(names) > 1:
         shown = [f"{shown[0]}{number + 1}" for number in range(len(names))]
     _check_labels(shown, len(names))
+    if ordered and levels is None and labels is None and _lacks_order(x):
+        places = numbered_order(names)
+        if places is None:
+            # Its columns are the same in any order, so only a use of the order is refused.
+            ordered = False
+        else:
+            names = shown = [names[place] for place in places]
     return Learnt(levels=tuple(names), labels=tuple(shown), ordered=bool(ordered))
+
+
+def _lacks_order(x: Any) -> bool:
+    """Whether x is text whose levels are in no order but the alphabet's."""
+    if not isinstance(x, pd.Categorical) or x.ordered or x.categories.inferred_type != "string":
+        return False
+    levels = list(x.categories)
+    return is_alphabetical(levels) and not are_counting_letters(levels)
 
 
 def learn_ordered(x: Any, levels: Any = None, labels: Any = None) -> Learnt:
@@ -189,11 +211,23 @@ def as_numeric(x: Any) -> Array:
     if not isinstance(x, pd.Categorical):
         return as_numbers(x)
     values = as_factor(x)
-    spelled = np.asarray(pd.to_numeric(values.categories, errors="coerce"), dtype=float)
-    has_digits = values.categories.str.contains(r"\d").any()
-    if np.isnan(spelled).any() and (values.ordered or not has_digits):
+    if gives_ranks(values):
         return level_numbers(values)
-    return np.append(spelled, np.nan)[values.codes]
+    return np.append(spelled_numbers(list(values.categories)), np.nan)[values.codes]
+
+
+def gives_ranks(values: pd.Categorical) -> bool:
+    """Whether as.numeric() gives the levels' numbers, and not those that the labels spell."""
+    labels = as_factor(values).categories
+    all_numbers = pd.to_numeric(labels, errors="coerce").notna().all()
+    has_digits = labels.str.contains(r"\d").any()
+    return not all_numbers and (values.ordered or not has_digits)
+
+
+def check_ranks(x: Any) -> None:
+    """Refuse the alphabet's ranks. For two labels, they only set a sign."""
+    if _lacks_order(x) and len(x.categories) > 2 and gives_ranks(x):
+        raise DataError(f"it {ask_for_order('x', list(x.categories))}")
 
 
 def as_integer(x: Any) -> Array:

@@ -12,6 +12,7 @@ from zipinf.errors import ArgumentError, suggest
 from zipinf.formula import arithmetic, bases, factors, summaries
 from zipinf.formula.arithmetic import elementwise
 from zipinf.formula.steps import Learnt
+from zipinf.tables.rows import KEEPING
 
 
 class Learning(NamedTuple):
@@ -113,14 +114,18 @@ CONSTANTS: dict[str, Any] = {
     "pi": np.pi,
 }
 
-OVERRIDES = {"C", "factor", "as.factor", "as.character", "ordered", "as.numeric", "as.integer"}
+CONVERSIONS = ("as.numeric", "as.integer")
+OVERRIDES = {"C", "factor", "as.factor", "as.character", "ordered", *CONVERSIONS}
 """Functions with which the user says how a doubtful column is to be read."""
 
-_MISSING = 'Rows with missing cells are dropped. To keep and flag them, use missing="keep".'
+_MISSING = "Rows with missing cells are dropped. " + KEEPING
 REFUSED = {
     "Surv": "Surv(time, event) must be the whole left side of the formula.",
     "cbind": "cbind(successes, failures) must be the whole left side of the formula.",
-    "strata": "A stratified Cox model is not supported. Enter the variable as a predictor.",
+    "strata": (
+        "A stratified Cox model is not supported. To give each level a hazard of its own, in "
+        "proportion to the others', enter the variable as factor(x)."
+    ),
     **dict.fromkeys(("cluster", "frailty"), "For grouped rows, use the option cluster=."),
     "tt": "Effects that change with time are not supported. Try several values of horizon=.",
     "lag": "Make the lagged column in the table beforehand.",

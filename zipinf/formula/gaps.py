@@ -4,7 +4,7 @@ Each block of columns that has gaps gets an indicator of them, after all the oth
 gaps themselves hold a placeholder, so that the design is finite.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from zipinf.checks import Array
 from zipinf.errors import DataError, shorten
 from zipinf.formula import coding, evaluation
 from zipinf.formula.expressions import Factor
+from zipinf.formula.levels import CodedFactor, Levels
 from zipinf.formula.spec import Recipe
 from zipinf.formula.terms import Term
 from zipinf.tables.rows import incomplete
@@ -66,15 +67,31 @@ def _rows(block: Term, missing: Mapping[int, Array]) -> Array:
     return np.any([missing[number] for number in block if number in missing], axis=0)
 
 
-def mark(x: Array, gaps: Mapping[Term, Gap], missing: Mapping[int, Array]) -> None:
+def mark(
+    x: Array, gaps: Mapping[Term, Gap], missing: Mapping[int, Array], levels: Levels | None
+) -> None:
     """Write the indicators and the placeholders."""
     for block, gap in gaps.items():
         x[:, gap.indicator] = _rows(block, missing)
-        impute(x, gap, np.arange(len(x)))
+    if gaps:
+        impute(x, list(gaps.values()), levels, np.arange(len(x)))
 
 
-def impute(x: Array, gap: Gap, donors: Array) -> None:
-    """Fill a gap with its columns' medians in some rows. A median is a value that occurs."""
-    missing, columns = x[:, gap.indicator] == 1, slice(gap.columns.start, gap.columns.stop)
-    known = x[donors[~missing[donors]], columns]
-    x[missing, columns] = np.quantile(known, 0.5, axis=0, method="lower") if len(known) else 0
+def impute(x: Array, gaps: Sequence[Gap], levels: Levels | None, donors: Array) -> None:
+    """Fill the gaps with values that occur in some rows: a median, or the commonest level."""
+    for gap in gaps:
+        missing, columns = x[:, gap.indicator] == 1, slice(gap.columns.start, gap.columns.stop)
+        known = x[donors[~missing[donors]], columns]
+        x[missing, columns] = np.quantile(known, 0.5, axis=0, method="lower") if len(known) else 0
+    if levels is not None:
+        filled = [_with_commonest(factor, donors) for factor in levels.factors]
+        rows = np.flatnonzero(x[:, [gap.indicator for gap in gaps]].any(axis=1))
+        levels.recoded(filled).write(x, rows)
+
+
+def _with_commonest(factor: CodedFactor, donors: Array) -> Array:
+    """Of levels that are equally common, the first to occur. So their labels do not matter."""
+    known = factor.codes[donors]
+    sizes = np.append(factor.sizes(donors), 0)
+    commonest = max(known[sizes[known].argmax()], 0)
+    return np.where(factor.codes < 0, commonest, factor.codes)

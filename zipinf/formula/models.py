@@ -1,6 +1,6 @@
 """Expand a formula's models against a table, and check the columns that they use."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
@@ -9,8 +9,10 @@ from zipinf import limits
 from zipinf.errors import FormulaError
 from zipinf.formula import offsets
 from zipinf.formula.expressions import Factor, bind, columns_of
+from zipinf.formula.outcomes import Left
 from zipinf.formula.parser import Atom, Formula
 from zipinf.formula.terms import INTERCEPT, Expander, Expansion, Term
+from zipinf.formula.values import is_date
 from zipinf.tables import review
 from zipinf.tables.columns import Column
 from zipinf.tables.table import Table
@@ -95,7 +97,7 @@ class _Numbering:
 
 def check_columns(
     table: Table,
-    responses: Sequence[Factor],
+    left: Left,
     models: Models,
     formula: str,
     optional: Collection[str],
@@ -104,7 +106,7 @@ def check_columns(
 
     A missing cell in an `optional` column costs no row.
     """
-    factors = [*models.factors.values(), *models.offsets]
+    responses, factors = left.parts, [*models.factors.values(), *models.offsets]
     predictors = columns_of(factors)
     for response in responses:
         if set(response.columns).issubset(predictors):
@@ -117,7 +119,14 @@ def check_columns(
         is_response = position < len(responses)
         from_dot = not is_response and factor not in models.written
         for name in factor.columns:
-            converted = name not in factor.doubted
+            is_time = left.call == "Surv" and position == 0
+            subtracts = any(step.name == "-" and len(step.keywords) == 2 for step in factor.steps)
+            takes_dates = (is_time or subtracts) and _holds_dates(table, name)
+            converted = takes_dates or name not in factor.doubted
             uses.append(review.Use(name, is_response, from_dot, converted, name in optional))
     review.check_uses(table, uses, formula)
     return [table[name] for name in columns_of([*responses, *factors])]
+
+
+def _holds_dates(table: Table, name: str) -> bool:
+    return table.refusal(name) is None and is_date(table[name].values)

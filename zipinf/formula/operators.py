@@ -15,6 +15,7 @@ from zipinf.formula.values import (
     as_factor,
     as_numbers,
     find_levels,
+    is_date,
     is_text,
     labels_of,
     level_numbers,
@@ -45,6 +46,8 @@ def operate(name: str, operands: Sequence[Any]) -> Any:
     if len(operands) == 1:
         return _PREFIXES[name](as_numbers(operands[0]))
     left, right = operands
+    if name == "-" and is_date(left) and is_date(right):
+        return left - right
     if name in _ARITHMETIC:
         return _ARITHMETIC[name](*_align(as_numbers(left), as_numbers(right)))
     return _OTHERS[name](left, right)

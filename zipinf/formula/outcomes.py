@@ -1,7 +1,8 @@
 """The left side of a formula: one response, `Surv(time, event)` or `cbind(successes, failures)`."""
 
+import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,11 @@ import pandas as pd
 from zipinf.checks import Array
 from zipinf.errors import DataError, FormulaError, listing
 from zipinf.formula import coding, evaluation
-from zipinf.formula.expressions import Factor, bind, columns_of
+from zipinf.formula.expressions import Factor, bind
+from zipinf.formula.factors import as_numeric, gives_ranks
+from zipinf.formula.functions import CONVERSIONS
 from zipinf.formula.parser import Atom, Formula, split_call
-from zipinf.formula.values import label
-from zipinf.tables.advice import leave_out
-from zipinf.tables.columns import Column
+from zipinf.formula.values import is_date, label
 from zipinf.tables.names import spell
 from zipinf.tables.rows import incomplete
 from zipinf.tables.table import Table
@@ -26,6 +27,8 @@ _UNSUPPORTED = {
     "interval2": "Interval censoring is not supported.",
     "mstate": "Competing risks are not supported.",
 }
+_CENSORING_FLAG = re.compile(r"cnsr|(?<!li)(?<!as)(?<!in)cens(?!us)|censor", re.IGNORECASE)
+_MOST_LISTED = 12
 
 
 class Left(NamedTuple):
@@ -41,6 +44,8 @@ class Outcome(NamedTuple):
     y: Array | pd.Categorical
     event: Array | None = None
     trials: Array | None = None
+    logical: bool = False
+    """Whether `y` is true or false, and not a number that happens to be 0 or 1."""
 
 
 def read(formula: Formula, table: Table) -> Left:
@@ -90,50 +95,35 @@ def compute(left: Left, table: Table, rows: Array | None) -> Outcome:
     if left.call == "cbind":
         successes, failures = (_counts(part, table, rows) for part in left.parts)
         return Outcome(successes, trials=successes + failures)
-    return Outcome(_single(left.parts[0], table, rows))
+    return _response(left.parts[0], table, rows)
 
 
-def refuse_hindsight(left: Left, table: Table, columns: Sequence[Column], formula: str) -> None:
-    """Refuse a predictor that only rows with the event have, such as the cause of death.
-
-    Dropping its missing rows drops all the censored ones, and keeping them gives the event away.
-    """
-    if left.call != "Surv" or len(left.parts) == 1:
-        return
-    status, own = left.parts[1], columns_of(left.parts)
-    patchy = [c for c in columns if c.missing is not None and c.name not in own]
-    if not patchy:
-        return
-    filled = _filled(status, table)
-    event = _single(status, table, filled) == _event_code(status, table)
-    for column in patchy:
-        present = ~np.asarray(column.missing)[... if filled is None else filled]
-        by_chance = event.mean() ** present.sum()
-        if event[present].all() and by_chance < 1e-9:
-            mended = leave_out(formula, [column.name], {column.name})
-            raise DataError(
-                f"Column {column.name!r} is filled in only for rows with the event, so it must "
-                "have been recorded afterwards, and cannot predict it. Leave it out"
-                + (f": {mended}" if mended else ".")
-            )
-
-
-def _filled(factor: Factor, table: Table) -> Array | None:
+def filled_rows(factor: Factor, table: Table) -> Array | None:
     """The rows in which a factor can be computed, or None for all."""
     missing = incomplete(table[name] for name in factor.columns)
     return None if missing is None else np.flatnonzero(~missing)
 
 
 def _single(factor: Factor, table: Table, rows: Array | None) -> Array | pd.Categorical:
-    computed, _ = evaluation.compute(factor, table, rows)
+    return _one_column(factor, evaluation.compute(factor, table, rows)[0])
+
+
+def _one_column(factor: Factor, computed: Any) -> Array | pd.Categorical:
     y = coding.check_values(factor.label, computed)
     if y.ndim == 2:
         raise FormulaError(f"A formula has one response, but {factor.label} has {y.shape[1]}.")
     return y
 
 
-def _not_negative(what: str, factor: Factor, table: Table, rows: Array | None) -> Array:
-    values = _single(factor, table, rows)
+def _response(factor: Factor, table: Table, rows: Array | None) -> Outcome:
+    computed, _ = evaluation.compute(factor, table, rows)
+    logical = isinstance(computed, pd.arrays.BooleanArray)
+    if not factor.steps:
+        logical = pd.api.types.infer_dtype(table.series(factor.columns[0]).dropna()) == "boolean"
+    return Outcome(_one_column(factor, computed), logical=logical)
+
+
+def _not_negative(what: str, factor: Factor, values: Array | pd.Categorical) -> Array:
     if isinstance(values, pd.Categorical):
         shown = listing(values.categories)
         raise DataError(f"The {what} {factor.label!r} must be numbers, not the labels {shown}.")
@@ -147,7 +137,7 @@ def _not_negative(what: str, factor: Factor, table: Table, rows: Array | None) -
 
 
 def _counts(factor: Factor, table: Table, rows: Array | None) -> Array:
-    counts = _not_negative("counts", factor, table, rows)
+    counts = _not_negative("counts", factor, _single(factor, table, rows))
     whole = np.round(counts)
     # The allowance is for counts made from a share, as in n * p.
     if not np.allclose(counts, whole, rtol=1e-12, atol=1e-8):
@@ -159,42 +149,106 @@ def _counts(factor: Factor, table: Table, rows: Array | None) -> Array:
 
 
 def _times(left: Left, table: Table, rows: Array | None) -> Outcome:
-    times = _not_negative("times", left.parts[0], table, rows)
+    times = _not_negative("times", left.parts[0], _durations(left.parts[0], table, rows))
     if len(left.parts) == 1:
         return Outcome(times, event=np.ones(len(times), dtype=bool))
-    status = left.parts[1]
-    code = _event_code(status, table)
-    event = _single(status, table, rows) == code
+    event = events(left, table, rows)
     if not event.any():
-        raise DataError(f"{left.label} has no event: {status.label!r} is never {code}.")
+        status, code = left.parts[1].label, _event_code(left, table)
+        raise DataError(f"{left.label} has no event: {status!r} is never {code}.")
     return Outcome(times, event=event)
 
 
-def _event_code(status: Factor, table: Table) -> int:
+def _is_converted(factor: Factor) -> bool:
+    """Whether it is as.numeric() of a column, and no more."""
+    return len(factor.steps) == 2 and factor.steps[1].name in CONVERSIONS
+
+
+def _durations(time: Factor, table: Table, rows: Array | None) -> Array | pd.Categorical:
+    """A duration is in days. A date is no duration, whatever it is counted from."""
+    computed, _ = evaluation.compute(time, table, rows)
+    source = table[time.columns[0]].values if _is_converted(time) else computed
+    if source.dtype.kind == "M":
+        raise DataError(
+            f"The time {time.label!r} is a date, but must be the time since each row's start. "
+            f"Subtract the date of that start, as in Surv({spell(time.columns[0])} - ..., event)."
+        )
+    return _one_column(time, as_numeric(computed) if is_date(computed) else computed)
+
+
+def events(left: Left, table: Table, rows: Array | None) -> Array:
+    """Whether each row of a `Surv(time, event)` has the event."""
+    return _single(left.parts[1], table, rows) == _event_code(left, table)
+
+
+def check_flag_name(name: str, form: str) -> None:
+    """`form` is the code that gives the event, with {} for the comparison."""
+    if _CENSORING_FLAG.search(name):
+        raise DataError(
+            f"The status {name!r} is named after censoring, and such flags come both ways round: "
+            "in trial files 1 means censored, and in others 1 is the event. Say which value is "
+            f"the event: write {form.format('== ...')}, with == 0 or == 1."
+        )
+
+
+def _event_code(left: Left, table: Table) -> int:
     """1 for a status of 0/1 or true/false, and 2 for one of 1/2.
 
     As in R, the whole column decides, so that dropping rows cannot change what a 1 means.
     """
-    values = _single(status, table, _filled(status, table))
+    time, status = left.parts
+    values = _single(status, table, filled_rows(status, table))
+    name = status.label if status.steps else spell(status.label)
+    column = table[status.columns[0]].values
+    if _is_converted(status) and isinstance(column, pd.Categorical) and gives_ranks(column):
+        # The ranks of labels do not say which is the event.
+        values, name = column.remove_unused_categories(), spell(status.columns[0])
+    written = time.label if time.steps else spell(time.label)
+    form = f"Surv({written}, {name} ".replace("{", "{{").replace("}", "}}") + "{})"
     if isinstance(values, pd.Categorical):
-        codes = [label(level) for level in values.categories]
-        example = f'"{codes[-1]}"'
+        codes = [f'"{label(level)}"' for level in values.categories[: _MOST_LISTED + 1]]
     else:
         seen = np.unique(values)
-        if np.isin(seen, (0, 1)).all():
-            return 1
-        if np.isin(seen, (1, 2)).all():
-            return 2
-        codes = [label(code) for code in seen[:6]]
-        example = codes[-1]
-    name = status.label if status.steps else spell(status.label)
-    remedy = f"Name the event, as in Surv(time, {name} == {example})"
+        binary = np.isin(seen, (0, 1)).all()
+        if binary or np.isin(seen, (1, 2)).all():
+            if not status.steps or _is_converted(status):
+                check_flag_name(status.columns[0], form)
+            return 1 if binary else 2
+        codes = [label(code) for code in seen[: _MOST_LISTED + 1]]
+    shown = ", ".join(codes[:_MOST_LISTED]) + (", ..." if codes[_MOST_LISTED:] else "")
+    remedy = f"Name the event with one of them: {form.format('== ...')}"
     if len(codes) > 2:
         raise DataError(
-            f"The status {status.label!r} has the values {listing(codes)}, and competing risks "
-            f"are not supported. {remedy}, which counts all other rows as censored."
+            f"The status {status.label!r} has the values {shown}, and competing risks are not "
+            f"supported. {remedy} counts all other rows as censored. If they hold another event "
+            "that rules this one out, that overstates the risk: it becomes the risk in a world "
+            "without the other causes. The p-values of importance() still test the "
+            "cause-specific hazard."
         )
     raise DataError(
-        f"The status {status.label!r} has the values {listing(codes)}, not 0/1, 1/2 or "
-        f"true/false. {remedy}."
+        f"The status {status.label!r} has the values {shown}, not 0/1, 1/2 or true/false. {remedy}."
     )
+
+
+def describe_others(left: Left, table: Table, rows: Array | None, outcome: Outcome) -> list[str]:
+    """Which values of a column were not taken as the event, so that a slip among them shows."""
+    source = left.parts[-1]
+    if len(source.columns) > 1:
+        return []
+    values = table[source.columns[0]].take(rows)
+    if outcome.event is not None and len(left.parts) == 2:
+        others, role = ~outcome.event, "Counted as censored"
+        if not source.steps and _event_code(left, table) == 1:
+            return []
+    elif outcome.logical and source.steps and isinstance(values, pd.Categorical):
+        others, role = outcome.y == 0, "Counted as no event"
+    else:
+        return []
+    counts = pd.Series(values[others]).value_counts().loc[lambda count: count > 0]
+    if not 0 < len(counts) <= _MOST_LISTED:
+        return []
+    listed = ", ".join(f"{label(value)} ({count:,})" for value, count in counts.items())
+    notes = [f"{role}: {source.columns[0]} = {listed}."]
+    if outcome.event is not None and len(counts) > 1:
+        notes.append("If one of those is a competing event, risks are overstated.")
+    return notes

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from zipinf.checks import Array
-from zipinf.errors import DataError
+from zipinf.errors import DataError, listing
 from zipinf.formula.values import as_factor, as_numbers, is_date, labels_of, recode
 from zipinf.tables.columns import Column, settle
 from zipinf.tables.table import Table
+from zipinf.tables.text import fold
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,23 @@ class Variable:
             # A few labels such as "1.10" look like numbers when the others are not there.
             cells = table.series(self.name)
             values = settle(self.name, cells.astype("category")).values
+        self._check_spelling(as_factor(values).remove_unused_categories().categories)
         values = recode(values, self.levels, self.ordered)
         if self.level_values is not None:
             values = values.rename_categories(self.level_values)
         return Column(self.name, values, values.codes < 0)
+
+    def _check_spelling(self, labels: pd.Index) -> None:
+        """A new level is possible. The old ones in another case or another coding are a mistake."""
+        unseen = labels[recode(pd.Categorical(labels), self.levels).codes < 0].tolist()
+        folded = {fold(level) for level in self.levels}
+        if len(unseen) < max(len(labels), 2):
+            unseen = [label for label in unseen if fold(label) in folded]
+        if unseen:
+            raise DataError(
+                f"Column {self.name!r} has the labels {listing(unseen)} in the new rows, but had "
+                f"{listing(self.levels)} in the original table. Spell them in the same way."
+            )
 
 
 def describe(column: Column) -> Variable:

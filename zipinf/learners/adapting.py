@@ -7,8 +7,9 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.errors import LearnerError
-from zipinf.formula.gaps import impute
+from zipinf.formula.gaps import FEWEST_FLAGGED, impute
 from zipinf.learners.base import Learner, Split, baseline
+from zipinf.learners.unseen_levels import Copies
 from zipinf.sample.kinds.base import Kind, StandIn
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample, codes
@@ -37,12 +38,27 @@ def predict_models(
     sample, test = split.sample, split.test
     if not learner.fits(models[0]):
         return sample.kind.with_offset(sample.y[test], _baselines(split, models, quantile))
-    if sample.gaps and learner.accepts_nan:
-        split = _with_nan(split)
-        models = [_without_indicators(sample, model) for model in models]
-    else:
-        split = imputed(split)
+    if not learner.settles_levels and (copies := Copies.of(split)) is not None:
+        return copies.averaged(_predict_with_gaps(learner, copies.split, models))
+    return _predict_with_gaps(learner, split, models)
 
+
+def _predict_with_gaps(learner: Learner, split: Split, models: Sequence[Model]) -> Array:
+    sample = split.sample
+    if sample.gaps and learner.accepts_nan:
+        bare = [_without_indicators(sample, model) for model in models]
+        try:
+            return _predict_kind(learner, _with_nan(split), bare)
+        except ValueError as error:
+            # An estimator's tags cannot say which columns or settings allow NaN.
+            if "NaN" not in str(error):
+                raise
+            split.notes.add("The learner refused missing cells, so they were filled in")
+    return _predict_kind(learner, imputed(split), models)
+
+
+def _predict_kind(learner: Learner, split: Split, models: Sequence[Model]) -> Array:
+    sample, test = split.sample, split.test
     if learner.knows(sample.kind):
         predictions = _predict(learner, split, models)
         if learner.applies_offset:
@@ -75,16 +91,18 @@ def imputed(split: Split) -> Split:
     if not split.sample.gaps:
         return split
     x = split.sample.x.copy(order="F")
-    for gap in split.sample.gaps:
-        impute(x, gap, split.train)
+    impute(x, split.sample.gaps, split.sample.levels, split.train)
     return replace(split, sample=replace(split.sample, x=x))
 
 
 def _with_nan(split: Split) -> Split:
-    x = split.sample.x.copy(order="F")
+    """A gap that the training rows hardly have cannot be learnt from them, and stays filled in."""
+    split = imputed(split)
+    x = split.sample.x
     for indicator, columns, _ in split.sample.gaps:
-        x[x[:, indicator] == 1, columns.start : columns.stop] = np.nan
-    return replace(split, sample=replace(split.sample, x=x))
+        if x[split.train, indicator].sum() >= FEWEST_FLAGGED:
+            x[x[:, indicator] == 1, columns.start : columns.stop] = np.nan
+    return split
 
 
 def _without_indicators(sample: Sample, model: Model) -> Model:
@@ -103,23 +121,21 @@ def _stood_in(learner: Learner, split: Split) -> Split:
     learnt = len(stand_in.rows)
     rows = np.concatenate([train[stand_in.rows], split.test])
 
-    weights = None if sample.weights is None else sample.weights[rows]
+    plain = sample.among(rows)
+    weights, cluster = plain.weights, plain.cluster
     if stand_in.counts is not None:
         counts = np.append(stand_in.counts, np.ones(len(split.test)))
         weights = counts if weights is None else counts * weights
     # Whatever a learner holds out for tuning must take all that stands for one row.
-    cluster = None if sample.cluster is None else codes(sample.cluster[rows])
     repeats = bool((np.diff(stand_in.rows) == 0).any())
     if cluster is None and repeats:
         cluster = codes(rows)
-    plain = Sample(
-        x=sample.x.T.take(rows, axis=1).T,
+    plain = replace(
+        plain,
         y=np.append(stand_in.y, np.zeros(len(split.test))),
         kind=stand_in.kind,
         weights=weights,
         cluster=cluster,
-        names=sample.names,
-        sources=sample.sources,
         counted=repeats and stand_in.counts is not None,
     )
     return Split(plain, np.arange(learnt, len(rows)), split.seed, np.arange(learnt), split.notes)

@@ -123,6 +123,8 @@ class Learner:
     takes_weights = True
     accepts_nan = False
     """Whether it takes missing cells as they are. Otherwise they are imputed."""
+    settles_levels = False
+    """Whether it gives a level that its training rows lack the mean effect of theirs."""
     applies_offset = False
     """Whether its predictions of a kind that it knows already allow for the offset."""
     only_for: str | None = None

@@ -7,8 +7,6 @@ from zipinf.errors import shorten
 
 _GLM = "zi.Statsmodels(sm.GLM, family=sm.families.{}())"
 _FAMILIES = {
-    "poisson": "Poisson",
-    "quasipoisson": "Poisson",
     "gamma": "Gamma",
     "tweedie": "Tweedie",
     "negbin": "NegativeBinomial",
@@ -22,7 +20,7 @@ _MODELS = {
     "rf|ranger|randomforest(regressor|classifier)?": '"forest"',
     "gbm|gbdt|xgb(oost)?|lgbm|lightgbm|catboost|gradientboosting": '"boosting"',
     "glmnet|elasticnet|enet": '"lasso" or "ridge"',
-    "cox|coxph|phreg|polr|clm": '"linear"',
+    "cox|coxph|phreg": '"linear"',
     "probit": "sm.Probit",
     "rlm|robust|huber": "sm.RLM",
     "quantile|quantreg|rq": "zi.Statsmodels(sm.QuantReg, q=...)",
@@ -39,6 +37,12 @@ def near_miss(argument: str, value: Any) -> str | None:
         return f"{argument} is the family {name}. Pass {_GLM.format(name)}."
     if getattr(value, "__name__", None) == "from_formula":
         return f"{argument} takes a formula of its own. Pass the model's class, such as sm.OLS."
+    if owner.__module__.startswith("lifelines."):
+        return (
+            f"{argument} is lifelines' {name}, which takes a table with the times in it. For Cox "
+            'regression, pass "linear", or "ridge" or "lasso" for a penalty. scikit-survival\'s '
+            "models also work."
+        )
     if isinstance(value, type):
         return f"{argument} is the class {name}. Pass {name}()."
     if owner.__module__.startswith("statsmodels."):
@@ -52,6 +56,14 @@ def near_miss(argument: str, value: Any) -> str | None:
 def _other_name(argument: str, name: str) -> str | None:
     given = f"{argument}={shorten(repr(name))}"
     letters = re.sub(r"[\W_]", "", name).casefold()
+    if letters in ("poisson", "quasipoisson"):
+        return (
+            f"{given} names a family of distributions, not a learner. For Poisson regression, "
+            f'leave out {argument}= and give family="poisson". Bounds and subgroups have no '
+            f"family: there, pass {argument}={_GLM.format('Poisson')}."
+        )
+    if letters in ("polr", "clm", "ordinal"):
+        return f'{given} is not a learner. Leave it out, and give family="ordinal".'
     if letters in _FAMILIES:
         family = _FAMILIES[letters]
         return (

@@ -14,6 +14,8 @@ _MOST_PAIRS = 200
 _MOST_CELLS = 50_000_000
 # A product of standardised values is cut off here, so that one odd row does not own it.
 _REACH = 4.0
+# A line goes on past the values that it was fitted to, by this share of their range.
+_LINE_REACH = 0.25
 
 
 class Role(IntEnum):
@@ -100,6 +102,8 @@ class Features:
     splines: dict[int, Spline]
     pairs: Array
     """Two rows: the columns whose products are features."""
+    limits: Array | None = None
+    """Two rows: each column's least and greatest value. Beyond them, its bends stop."""
 
     @classmethod
     def of(cls, x: Array) -> "Features":
@@ -123,7 +127,7 @@ class Features:
         for paired in (curved, np.flatnonzero(np.isfinite(scale))):
             if len(paired) * (len(paired) - 1) / 2 <= most:
                 pairs = paired[np.array(np.triu_indices(len(paired), 1))]
-        return cls(centre, scale, splines, pairs)
+        return cls(centre, scale, splines, pairs, np.array([x.min(axis=0), x.max(axis=0)]))
 
     @property
     def layout(self) -> Layout:
@@ -135,8 +139,14 @@ class Features:
 
     def expand(self, x: Array) -> Array:
         """Rows by features: the intercept, lines, curves and pairs, in that order."""
-        standard = (x - self.centre) / self.scale
+        within = near = x
+        if self.limits is not None:
+            low, high = self.limits
+            reach = _LINE_REACH * (high - low)
+            within, near = np.clip(x, low, high), np.clip(x, low - reach, high + reach)
+        lines = (near - self.centre) / self.scale
+        standard = (within - self.centre) / self.scale
         curves = [spline.expand(standard[:, column]) for column, spline in self.splines.items()]
         bounded = np.clip(standard, -_REACH, _REACH)
         products = bounded[:, self.pairs[0]] * bounded[:, self.pairs[1]]
-        return np.hstack([np.ones((len(x), 1)), standard, *curves, products])
+        return np.hstack([np.ones((len(x), 1)), lines, *curves, products])

@@ -69,6 +69,7 @@ _ASCII = {
     "`": r"\textasciigrave{}",
     "'": r"\textquotesingle{}",
     '"': r"\texttt{\char34}",
+    "\ufffd": "?",
 }
 _SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
 

@@ -13,6 +13,10 @@ from zipinf.report import numbers
 from zipinf.report.model import Column, Math, Report, Table
 
 _POINT = re.compile(r"[.e*]| \(")
+# Invisible marks, of which some turn the rest of a line round. The joiners shape letters, and stay.
+_DIRECTIONS = re.compile(r"[\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff]")
+# Lone surrogates, as from a file read with errors="surrogateescape", and what XML forbids.
+_NOT_TEXT = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -149,10 +153,11 @@ def arrange(report: Report, options: Options) -> Page:
 
 
 def clean(text: object) -> str:
-    """One line, with no control characters."""
+    """One line, with no control characters, and none that could not be encoded."""
     if isinstance(text, Math):
         return text
-    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(text)).strip()
+    visible = _DIRECTIONS.sub("", _NOT_TEXT.sub("\ufffd", str(text)))
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", visible).strip()
 
 
 def _items(value: Any) -> list[Any]:

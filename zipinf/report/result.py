@@ -15,7 +15,7 @@ from zipinf import checks
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError
 from zipinf.report import html, latex, markdown, plots, text, word
-from zipinf.report.layout import Options, Page, arrange
+from zipinf.report.layout import Options, Page, arrange, clean
 from zipinf.report.model import Report
 from zipinf.report.presenter import Presenter
 
@@ -139,7 +139,7 @@ class Result(Printable):
 
     def sentence(self) -> str:
         """A sentence for a paper's methods section, and then any cautions."""
-        return " ".join([self.presenter.sentence(), *self.presenter.cautions()])
+        return clean(" ".join([self.presenter.sentence(), *self.presenter.cautions()]))
 
     def summary(self) -> Summary:
         """The long form of the report. It prints and exports in the same ways."""

@@ -9,6 +9,7 @@ import pandas as pd
 from zipinf.checks import Array, refuse
 from zipinf.errors import ArgumentError
 from zipinf.formula.design import Design, build
+from zipinf.formula.outcomes import check_flag_name
 from zipinf.formula.parser import parse
 from zipinf.tables.frames import as_series
 from zipinf.tables.table import check_order
@@ -29,6 +30,8 @@ def from_arrays(y: Any, options: Mapping[str, Any], event: Any = None) -> Design
     if np.shape(event) != (len(table),):
         raise refuse("event", f"of shape {np.shape(event)}", "one value for each row")
     check_order("event", event, table.index)
+    if isinstance(getattr(event, "name", None), str) and as_series(event).dtype.kind != "b":
+        check_flag_name(event.name, "event=(flag {})")
     table["event"] = as_series(event).array
     return build(parse("Surv(y, event) ~ 1"), table, options, allow=("Surv",))
 

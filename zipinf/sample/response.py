@@ -1,5 +1,6 @@
 """Settle the response as numbers or classes."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +9,13 @@ import pandas as pd
 
 from zipinf.checks import Array
 from zipinf.errors import DataError, listing
+from zipinf.formula.labels import is_alphabetical
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.kinds.classes import Classes
 from zipinf.sample.kinds.numbers import Numbers
-from zipinf.tables.names import spell
+from zipinf.tables.names import NAME, spell
 
-_ANSWERS = {
+ANSWERS = {
     **dict.fromkeys(("yes", "y", "true", "t", "1"), 1.0),
     **dict.fromkeys(("no", "n", "false", "f", "0"), 0.0),
 }
@@ -25,11 +27,13 @@ class Response:
     values: Array
     """Numbers, or class codes 0, 1, ... as floats. Of two classes, 1 is the event."""
     kind: Kind
+    names_event: bool = True
+    """False if only the alphabet says which of two classes is the event."""
 
 
 def _answers(values: pd.Categorical) -> Array | None:
     """1 and 0 for labels such as yes and no, and None for any others."""
-    answers = [_ANSWERS.get(_label(level).casefold()) for level in values.categories]
+    answers = [ANSWERS.get(_label(level).casefold()) for level in values.categories]
     return None if None in answers else np.array(answers)[values.codes]
 
 
@@ -46,12 +50,16 @@ def for_comparison(name: str, values: Array | pd.Categorical) -> Response:
     if isinstance(values, pd.Categorical):
         return _classes(name, values)
     low, high = values.min(), values.max()
-    if low == high:
-        raise constant(name)
-    if np.all((values == low) | (values == high)):
+    if low < high and np.all((values == low) | (values == high)):
         return Response(name, (values == high) * 1.0, Classes((_label(low), _label(high))))
-    if not 1e-60 < high - low < 1e60:
-        raise DataError(f"The response {name!r} spans {high - low:g}. Rescale it to saner units.")
+    return numbers(name, values)
+
+
+def numbers(name: str, values: Array) -> Response:
+    if (span := np.ptp(values)) == 0:
+        raise constant(name)
+    if not 1e-60 < span < 1e60:
+        raise DataError(f"The response {name!r} spans {span:g}. Rescale it to saner units.")
     return Response(name, values.copy(), Numbers())
 
 
@@ -73,7 +81,24 @@ def _classes(name: str, values: pd.Categorical) -> Response:
             f"The response {name!r} has classes that print alike: {listing(labels)}. Give it one "
             "type, as with .astype(str)."
         )
-    return Response(name, codes, Classes(labels))
+    worded = values.categories.inferred_type == "string" and not values.ordered
+    guessed = answers is None and worded and is_alphabetical(labels)
+    return Response(name, codes, Classes(labels), names_event=not guessed)
+
+
+def typed(name: str) -> str:
+    """A response as a formula has it. It is an expression if it has a call in it."""
+    return name if re.fullmatch(rf"{NAME}\(.*\)", name) else spell(name)
+
+
+def name_the_event(name: str, values: Any, why: str) -> DataError:
+    """The error for labels, or for two numbers, of which the user must pick one."""
+    levels = pd.Categorical(values).categories
+    shown = [f'"{level}"' if isinstance(level, str) else _label(level) for level in levels[:12]]
+    return DataError(
+        f"The response {name!r} has the values {', '.join(shown)}, and {why}. Name the event "
+        f"with one of them: I({typed(name)} == ...)."
+    )
 
 
 def for_bound(name: str, values: Array | pd.Categorical) -> Response:
@@ -81,10 +106,5 @@ def for_bound(name: str, values: Array | pd.Categorical) -> Response:
     if not isinstance(values, pd.Categorical):
         return Response(name, values.copy(), Numbers())
     if (answers := _answers(values)) is None:
-        labels = [_label(level) for level in values.categories]
-        event = f'"{labels[0]}"' if isinstance(values.categories[0], str) else labels[0]
-        raise DataError(
-            f"The response {name!r} has the labels {listing(labels)}, and the bound depends on "
-            f"which is the event. Name it, as in I({spell(name)} == {event})."
-        )
+        raise name_the_event(name, values, "the bound depends on which is the event")
     return Response(name, answers, Classes(_event_labels(values, answers)))

@@ -1,6 +1,6 @@
 """Everything that a fit may use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,13 @@ from zipinf.checks import Array
 from zipinf.errors import DataError, listing
 from zipinf.formula.design import Design
 from zipinf.formula.gaps import Gap
+from zipinf.formula.levels import Levels
 from zipinf.formula.naming import Source
 from zipinf.formula.values import label
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.response import Response
+from zipinf.tables.copies import Copies
+from zipinf.tables.rows import incomplete
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,18 @@ class Sample:
     """Where each column of `x` comes from."""
     gaps: tuple[Gap, ...] = ()
     """Where `x` holds placeholders for missing cells."""
+    levels: Levels | None = None
+    """How the factors make columns of `x`, if there are any."""
     strata: Array | None = None
-    """Each unit's stratum in a survey, as 0, 1, ..."""
+    """Each unit's stratum in a survey, as 0, 1, ..., and then those of the units with no rows."""
     counted: bool = False
     """Whether the weights count the events and the non-events of each cluster."""
 
     @classmethod
     def of(cls, design: Design, response: Response) -> "Sample":
-        cluster, strata = _units(design.options.get("cluster"), design.options.get("strata"))
+        cluster, strata = _units(design)
+        if design.copies is not None:
+            cluster = _with_copies_joined(design.copies, cluster, strata)
         return cls(
             x=design.x,
             y=response.values,
@@ -51,7 +58,20 @@ class Sample:
             names=design.column_names,
             sources=design.column_sources,
             gaps=tuple(design.gaps.values()),
+            levels=design.levels,
             strata=strata,
+        )
+
+    def among(self, rows: Array) -> "Sample":
+        """Some rows, perhaps repeated, to be fitted and not scored."""
+        return replace(
+            self,
+            x=self.x.T.take(rows, axis=1).T,
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            cluster=None if self.cluster is None else codes(self.cluster[rows]),
+            levels=None if self.levels is None else self.levels.among(rows),
+            strata=None,
         )
 
     @property
@@ -70,15 +90,28 @@ def codes(labels: Array | pd.Categorical) -> Array:
     return pd.Series(labels, copy=False).factorize()[0]
 
 
-def _units(cluster: Any, strata: Any) -> tuple[Array | None, Array | None]:
+def _units(design: Design) -> tuple[Array | None, Array | None]:
     """Each row's cluster, and each unit's stratum. Surveys number their clusters within strata."""
-    clusters = None if cluster is None else codes(cluster)
+    cluster, strata = design.whole_options.get("cluster"), design.whole_options.get("strata")
     if strata is None:
-        return clusters, None
-    of_units, labels = pd.factorize(strata)
-    if clusters is not None:
-        clusters = codes(clusters * len(labels) + of_units)
+        return None if cluster is None else codes(design.options["cluster"]), None
+
+    # The rows used come first, so their units and strata get the first numbers.
+    rows, used = design.rows, len(design.x)
+    if rows is not None:
+        others = np.ones(len(design.table), bool)
+        others[rows] = False
+        if (unplaced := incomplete(filter(None, [cluster, strata]))) is not None:
+            others &= ~unplaced
+        rows = np.concatenate([rows, np.flatnonzero(others)])
+    of_units, labels = pd.factorize(strata.take(rows))
+    labels = labels[: of_units[:used].max() + 1]
+    clusters = None
+    if cluster is not None:
+        clusters = codes(codes(cluster.take(rows)) * (of_units.max() + 1) + of_units)
         of_units = of_units[np.unique(clusters, return_index=True)[1]]
+        clusters = clusters[:used]
+    of_units = of_units[of_units < len(labels)]
     if lonely := [label(stratum) for stratum in labels[np.bincount(of_units) == 1]]:
         unit = "row" if cluster is None else "cluster"
         raise DataError(
@@ -86,6 +119,15 @@ def _units(cluster: Any, strata: Any) -> tuple[Array | None, Array | None]:
             f"{listing(lonely)}. Merge each such stratum with a similar one."
         )
     return clusters, of_units
+
+
+def _with_copies_joined(copies: Copies, cluster: Array | None, strata: Array | None) -> Array:
+    if strata is not None:
+        raise DataError(
+            f"{copies.finding}, and cannot be placed in the survey's design. Drop the duplicates, "
+            "or give a cluster= that keeps them together."
+        )
+    return codes(copies.joined(cluster))
 
 
 @dataclass(frozen=True)
@@ -100,6 +142,11 @@ class RowLabels:
         used = index if rows is None else index[rows]
         levels = (used.get_level_values(level).to_numpy() for level in range(used.nlevels))
         return cls(tuple(levels), tuple(used.names))
+
+    def only(self, rows: Array | None) -> "RowLabels":
+        if rows is None:
+            return self
+        return RowLabels(tuple(level[rows] for level in self.levels), self.names)
 
     def index(self) -> pd.Index:
         if len(self.levels) > 1:

@@ -2,6 +2,7 @@
 
 A pair is an event i by the horizon, and a row j that is known to outlive it. It has the weight
 W_i², where W is the weight for censoring. It scores 1 if i has the higher risk, and ½ for a tie.
+Where censoring differs between groups of rows, the pair has the weight W_i W_j.
 """
 
 import numpy as np
@@ -19,7 +20,9 @@ def concordance_values(censoring: Censoring, scores: Array, folds: Array | None)
     weights = censoring.weights
     folds = np.zeros(len(weights), int) if folds is None else folds.astype(int)
     fold_weight = np.bincount(folds, weights)[folds]
-    pair_weight = censoring.status * censoring.inverse_chances**2 / fold_weight
+    known = censoring.inverse_chances
+    event_weight, own_weight = (known, known) if censoring.grouped else (known**2, 1.0)
+    pair_weight = censoring.status * event_weight / fold_weight
 
     # In this order, a row can outlive exactly the rows of its fold that have a smaller key.
     times = np.unique(censoring.time, return_inverse=True)[1]
@@ -29,7 +32,7 @@ def concordance_values(censoring: Censoring, scores: Array, folds: Array | None)
     first, before = np.searchsorted(keys[order], [folds * span, keys])
     after, last = np.searchsorted(keys[order], [keys + 1, (folds + 1) * span])
 
-    outliving, events = weights[order], (weights * pair_weight)[order]
+    outliving, events = (weights * own_weight)[order], (weights * pair_weight)[order]
     pairs_as_event = pair_weight * _between(outliving, after, last)
     pairs_as_survivor = _between(events, first, before)
     pairs = np.average(pairs_as_event, weights=weights)
@@ -40,8 +43,9 @@ def concordance_values(censoring: Censoring, scores: Array, folds: Array | None)
         concordance = np.average(wins, weights=weights) / pairs
         wrong = _weight_below(ranks[order], events, first, before, ranks)
         as_event = wins - concordance * pairs_as_event
-        as_survivor = (1 - concordance) * pairs_as_survivor - wrong
-        influence = as_event + as_survivor + 2 * censoring.influence(as_event)
+        as_survivor = own_weight * ((1 - concordance) * pairs_as_survivor - wrong)
+        with_weights = as_event + as_survivor if censoring.grouped else 2 * as_event
+        influence = as_event + as_survivor + censoring.influence(with_weights)
         values[model] = concordance + influence / pairs
     return values
 

@@ -4,16 +4,24 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from zipinf.checks import Array
-from zipinf.crossfit.folds import members
+from zipinf.crossfit.folds import members, renumbered
+from zipinf.errors import DataError
 from zipinf.sample.cases import Cases
 from zipinf.sample.kinds.base import Kind
 from zipinf.tables.rows import Account
+
+
+class Census(NamedTuple):
+    """All the rows that the models were fitted to."""
+
+    y: Array
+    units: int
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,42 @@ class HeldOut:
     """For each repeat, what the learners want said, and of how many folds."""
     strata: Array | None = None
     """Each unit's stratum in a survey."""
+    whole: Census | None = None
+    """If some rows cannot be scored, the sample before they were left out."""
+
+    @property
+    def census(self) -> Census:
+        return self.whole or Census(self.y, self.units)
+
+    def scored(self) -> "HeldOut":
+        """Without the rows on which predictions cannot be judged."""
+        rows = self.kind.scored_rows(self.y)
+        if rows is None:
+            return self
+        units, cluster = rows, None
+        if self.cluster is not None:
+            units, cluster = np.unique(self.cluster[rows], return_inverse=True)
+        if len(units) < 2:
+            raise DataError(
+                "The rows of only one cluster could be followed until the horizon, and a variance "
+                "needs two. Give an earlier horizon=."
+            )
+        strata = self.strata
+        if strata is not None:
+            strata = np.concatenate([strata[units], np.delete(strata, units)])
+        weights = self.weights
+        if weights is not None:
+            weights = weights[rows] / weights[rows].mean()
+        return replace(
+            self,
+            y=self.y[rows],
+            weights=weights,
+            cluster=cluster,
+            folds=renumbered(self.folds[:, rows]),
+            predictions=self.predictions.take(rows, axis=2),
+            strata=strata,
+            whole=self.census,
+        )
 
     @cached_property
     def cases(self) -> Cases:
@@ -59,20 +103,22 @@ class HeldOut:
 
     def facts(self, account: Account) -> dict[str, Any]:
         """The columns of `glance()` that only some responses and samples have."""
-        facts = self.kind.facts(self.y)
+        facts = self.kind.facts(self.census.y)
+        if self.whole is not None:
+            facts["n_scored"] = len(self.y)
         if self.strata is not None:
             facts["n_strata"] = int(self.strata.max()) + 1
         if account.kept_cells:
             facts["n_missing_cells"] = account.kept_cells
         return facts
 
-    def fit_cautions(self) -> list[str]:
-        """The learners' notes, each with the number of training sets that it is about."""
+    def cautions(self) -> list[str]:
+        """The response's, and the learners' notes with the training sets that each is about."""
         counts: Counter[str] = Counter()
         for notes in self.notes:
             counts.update(notes)
         sets = self.repeats * self.fold_count
-        return [
+        return self.kind.cautions(self.census.y) + [
             f"{note}, in {count:,} of {sets:,} training sets."
             for note, count in sorted(counts.items())
         ]

@@ -8,11 +8,12 @@ import numpy as np
 
 from zipinf import checks
 from zipinf.checks import Array
-from zipinf.crossfit.folds import members
+from zipinf.crossfit.folds import members, renumbered
 from zipinf.errors import ArgumentError, DataError, LearnerError
 from zipinf.report.numbers import names
 from zipinf.sample.cases import Cases
 from zipinf.sample.kinds.base import Kind
+from zipinf.sample.kinds.times import Times, check_risks
 from zipinf.scoring import criteria
 from zipinf.scoring.criteria import CRITERIA, Criterion
 from zipinf.scoring.heldout import HeldOut
@@ -84,6 +85,8 @@ def target_quantile(criterion: str | Loss, quantile: float) -> float | None:
 
 def check_response(criterion: str | Loss, y: Array, kind: Kind, folds: Array) -> None:
     """What can be found wrong before any model is fitted."""
+    if (rows := kind.scored_rows(y)) is not None:
+        y, folds = y[rows], renumbered(folds[:, rows])
     cases = kind.cases(y, None)
     if callable(criterion):
         value = kind.baseline(y, None)
@@ -145,8 +148,18 @@ def _tabulate(loss: Loss, held: HeldOut) -> Measure:
     )
 
 
+def _check_risks(criterion: str, held: HeldOut) -> None:
+    for model, name in enumerate(held.models):
+        try:
+            check_risks(held.predictions[:, model])
+        except LearnerError as error:
+            raise LearnerError(f'criterion="{criterion}" cannot score {name}: {error}') from None
+
+
 def _check_predictions(criterion: str, held: HeldOut) -> None:
     needed, predictions = CRITERIA[criterion].predictions, held.predictions
+    if isinstance(held.kind, Times) and not CRITERIA[criterion].ranks:
+        _check_risks(criterion, held)
     if needed == "probabilities":
         highest, rule, remedy = 1 + 1e-9, "in [0, 1]", 'criterion="brier" or "auc"'
     elif needed == "positive":

@@ -19,9 +19,10 @@ from zipinf.planning.power.result import PowerResult
 from zipinf.planning.simulation.result import SimulationResult
 from zipinf.report.combined.result import Combined
 from zipinf.report.result import Result
+from zipinf.stored import release_0_2
 from zipinf.stored.plain import converter
 
-VERSION = 2
+VERSION = 3
 RESULTS: dict[str, type[Result]] = {
     "zipper": ZipperResult,
     "compare": CompareResult,
@@ -32,7 +33,7 @@ RESULTS: dict[str, type[Result]] = {
     "simulation": SimulationResult,
     "table": Combined,
 }
-MIGRATIONS: dict[int, Callable[[str, Any], Any]] = {}
+MIGRATIONS: dict[int, Callable[[str, Any], Any]] = {2: release_0_2.migrate}
 """For each older version from 2 on, what turns a kind's data into the next version's."""
 
 

@@ -5,8 +5,11 @@ shrink every standard error. Equal rows are natural where columns take few value
 patterns count: every row occurs equally often, or many rows tie in several continuous columns.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
+import scipy
 
 from zipinf.checks import Array
 from zipinf.tables.columns import Column
@@ -18,16 +21,31 @@ _START: Array = np.zeros(1, np.uint64)
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def describe_copies(
-    columns: list[Column], rows: Array | None, cluster: Column | None
-) -> str | None:
-    """A caution about copied rows, if there are any. The response's column comes first."""
+class Copies(NamedTuple):
+    originals: Array
+    """For each row used, the place of the first that equals it."""
+    finding: str
+
+    def joined(self, cluster: Array | None) -> Array:
+        """Each row's unit, once the clusters that share copies are one."""
+        if cluster is None:
+            return self.originals
+        shape = (cluster.max() + 1,) * 2
+        pairs = cluster, cluster[self.originals]
+        links = scipy.sparse.coo_array((np.ones(len(cluster)), pairs), shape)
+        return scipy.sparse.csgraph.connected_components(links, directed=False)[1][cluster]
+
+
+def find_copies(columns: list[Column], rows: Array | None, cluster: Column | None) -> Copies | None:
+    """Those that the clusters do not hold together already. The response's column comes first."""
     if len(columns) < 2:
         return None
     keys = _row_keys(columns, rows)
     if keys is None:
         return None
-    _, first, times = np.unique(keys, return_index=True, return_counts=True)
+    _, first, kinds, times = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
     if len(times) < _FEWEST_DISTINCT:
         return None
     copies = len(keys) - len(times)
@@ -40,12 +58,11 @@ def describe_copies(
         return None
     pair = np.flatnonzero(keys == keys[first[times > 1].min()])[:2]
     one, other = (pair if rows is None else rows[pair]) + 1
-    remedy = "cluster=" if cluster is None else "a cluster= that keeps them together"
-    return (
+    finding = (
         f"{copies:,} of the {len(keys):,} rows used are exact copies of others in every column "
-        f"used (row {other:,} repeats row {one:,}), so the evidence is overstated. Drop the "
-        f"duplicates, or give {remedy} if they are repeated records of one unit."
+        f"used (row {other:,} repeats row {one:,})"
     )
+    return Copies(first[kinds], finding)
 
 
 def _row_keys(columns: list[Column], rows: Array | None) -> Array | None:

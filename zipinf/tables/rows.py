@@ -9,7 +9,7 @@ import numpy as np
 from zipinf.checks import Array
 from zipinf.errors import DataError, warn
 from zipinf.tables.columns import Column
-from zipinf.tables.copies import describe_copies
+from zipinf.tables.copies import Copies, find_copies
 from zipinf.tables.table import Table
 from zipinf.tables.totals import check_totals
 
@@ -34,6 +34,8 @@ class Selection(NamedTuple):
     rows: Array | None
     """The rows that are used, or None for all."""
     account: Account
+    copies: Copies | None = None
+    """Of rows that are used, and so must not count as independent."""
 
 
 def select_rows(
@@ -41,10 +43,12 @@ def select_rows(
     columns: list[Column],
     options: Mapping[str, Column],
     optional: Collection[str] = (),
+    clusters: bool = True,
 ) -> Selection:
     """The rows with a positive weight, and no missing cell but in the `optional` columns.
 
-    `columns` are those that the formula uses, the response's first.
+    `columns` are those that the formula uses, the response's first. Without `clusters`, the
+    analysis needs independent rows, so copies are dropped.
     """
     check_totals(columns)
     needed = [column for column in columns if column.name not in optional]
@@ -53,11 +57,20 @@ def select_rows(
     if kept:
         notes += (f"Missing cells are kept ({sum(kept.values()):,}), in {_blame(kept)}.",)
     cautions: tuple[str, ...] = ()
-    if copies := describe_copies(columns, rows, options.get("cluster")):
-        warn(copies)
-        cautions = (copies,)
+    if copies := find_copies(columns, rows, options.get("cluster")):
+        done = "they are dropped. Only zipper, importance and compare can take them, by cluster="
+        if clusters:
+            done = (
+                "a row and its copies count as one unit. Drop the duplicates, or give a cluster= "
+                "that keeps them together if they are repeated records"
+            )
+        cautions = (f"{copies.finding}, so {done}.",)
+        warn(cautions[0])
+        if not clusters:
+            firsts = np.unique(copies.originals)
+            rows, copies = firsts if rows is None else rows[firsts], None
     dropped = 0 if rows is None else len(table) - len(rows)
-    return Selection(rows, Account(dropped, notes, cautions, sum(kept.values())))
+    return Selection(rows, Account(dropped, notes, cautions, sum(kept.values())), copies)
 
 
 def incomplete(columns: Iterable[Column]) -> Array | None:

@@ -44,8 +44,9 @@ _IONS = {"k", "ca", "cl", "mg"}
 
 
 def decode(cell: object) -> str:
-    """pandas.read_sas gives text as bytes."""
-    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
+    """pandas.read_sas gives bytes. What is not text, such as a lone surrogate, is escaped."""
+    encoded = cell if isinstance(cell, bytes) else str(cell).encode(errors="backslashreplace")
+    return encoded.decode(errors="backslashreplace")
 
 
 def doubt_encoding(name: str, cells: list[object]) -> str | None:
@@ -113,7 +114,8 @@ def doubt(name: str, counts: Mapping[str, int]) -> str | None:
         return (
             f"Column {name!r} looks numeric but holds text, such as {listing(odd or counts)}. "
             "Mend the cells, or read the file with decimal=, thousands= or na_values=. For "
-            f"categories write factor({typed}); to leave it out, `. - {typed}`."
+            f"numbers in one unit write as.numeric({typed}), and for categories factor({typed}); "
+            f"to leave it out, `. - {typed}`."
         )
     if marks:
         return (
@@ -203,11 +205,16 @@ def strays(name: str, counts: Mapping[str, int]) -> str | None:
     )
 
 
+def fold(label: str) -> str:
+    """What is left of a label without its case and spaces."""
+    return label.casefold().replace(" ", "")
+
+
 def look_alikes(name: str, cells: list[str], labels: list[str]) -> str | None:
     groups: dict[str, list[str]] = {}
     for cell, label in zip(cells, labels, strict=True):
         if label:
-            groups.setdefault(label.casefold().replace(" ", ""), []).append(cell)
+            groups.setdefault(fold(label), []).append(cell)
     alike = [cell for group in groups.values() if len(set(group)) > 1 for cell in group]
     if not alike:
         return None

@@ -8,13 +8,13 @@ from zipinf.comparison.compare import entries, predictions, standings
 from zipinf.comparison.compare.record import CompareRecord, Described
 from zipinf.comparison.compare.result import CompareResult
 from zipinf.comparison.experiment import Experiment
-from zipinf.comparison.prepare import prepare, warn_of
+from zipinf.comparison.prepare import describe_unseen, prepare, warn_of
 from zipinf.crossfit import seeds
 from zipinf.crossfit.parallel import Runner
 from zipinf.crossfit.seeds import Seed
 from zipinf.errors import ArgumentError
 from zipinf.sample.kinds.base import Kind
-from zipinf.sample.sample import RowLabels, Sample
+from zipinf.sample.sample import Sample
 from zipinf.scoring import measure
 from zipinf.scoring.criteria import CRITERIA
 from zipinf.scoring.measure import Loss
@@ -114,12 +114,12 @@ def compare(
         labels = labels[1:]
     for criterion in chosen:
         measure.check_response(criterion, sample.y, sample.kind, labels)
-    cautions = warn_of(learners)
+    cautions = warn_of(learners) + describe_unseen(sample, labels)
 
     target = measure.target_quantile(chosen[0], quantile)
     with design.memory_guard():
         experiment = Experiment(sample, labels, runner, seed, target)
-        draws = predictions.fit_once_each(experiment, candidates)
+        draws = predictions.fit_once_each(experiment, candidates).scored()
         dealt_evenly = prepared.rule.count is not None and cluster is None and weights is None
         if dealt_evenly and _is_stratified_by_class(sample):
             draws = predictions.with_level_baselines(draws, candidates)
@@ -147,9 +147,9 @@ def compare(
         alpha=alpha,
         adjust=adjustment,
         seed=seed,
-        rows=RowLabels.of(design.table.index, design.rows),
+        rows=prepared.scored_labels,
         account=design.account,
-        cautions=(*cautions, *draws.fit_cautions()),
+        cautions=(*cautions, *draws.cautions()),
     )
     return CompareResult(record)
 

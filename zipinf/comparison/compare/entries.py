@@ -15,8 +15,10 @@ from zipinf.formula.gaps import Gap
 from zipinf.formula.parser import Formula, parse
 from zipinf.learners.base import Learner
 from zipinf.learners.registry import resolve
+from zipinf.report.model import Math
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
+from zipinf.tables.text import decode
 
 _FORM = 'a dict such as {"Base": "y ~ age", "Forest": ("y ~ .", "forest")}'
 
@@ -47,7 +49,7 @@ def read(models: Any, default_learner: Any) -> list[Entry]:
             raise type(error)(f"In the model {key!r}: {error}") from None
         if isinstance(given, str):
             learner = named.setdefault(given, learner)
-        entries.append(Entry(key if isinstance(key, str) else str(key), formula, learner))
+        entries.append(Entry(key if isinstance(key, Math) else decode(key), formula, learner))
     if len({entry.name for entry in entries}) < len(entries):
         raise checks.refuse("models", list(models), "a dict whose names print differently")
     _check_formulas(entries)
@@ -108,10 +110,14 @@ def line_up(
         return candidates, sample
     order = [*range(sample.x.shape[1]), *copied]
     limits.check_cells("The design", len(order) * len(sample.y), "Use fewer rows or models.")
+    levels = sample.levels
+    if levels is not None:
+        levels = levels.with_copies(np.array(copied), sample.x.shape[1])
     return candidates, replace(
         sample,
         x=np.take(sample.x.T, order, axis=0).T,
         names=tuple(sample.names[column] for column in order),
         sources=tuple(sample.sources[column] for column in order),
         gaps=tuple(gaps),
+        levels=levels,
     )

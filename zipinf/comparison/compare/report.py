@@ -47,9 +47,9 @@ class ComparePresenter(Presenter):
         record, held = self.record, self.record.held
         classes = held.kind.classes
         row = {
-            "n_obs": len(held.y),
+            "n_obs": len(held.census.y),
             "n_dropped": record.account.dropped,
-            "n_units": held.units,
+            "n_units": held.census.units,
             "n_models": len(record.models),
             "response": record.response,
             "event": classes[1] if len(classes) == 2 else None,

@@ -29,7 +29,7 @@ class CompareResult(Result):
     presenter_type = ComparePresenter
 
     def predictions(self, repeat: int = 1) -> pd.DataFrame:
-        """The held-out predictions that were scored: a column for each model, on the rows used.
+        """The held-out predictions that were scored: a column for each model, on those rows.
 
         For two classes they are the event's probability. For more, each model has a column for
         each class. Where the scores are means over several draws of the folds, `repeat` says which

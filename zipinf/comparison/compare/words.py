@@ -5,7 +5,7 @@ import numpy as np
 from zipinf.comparison.compare.record import CompareRecord
 from zipinf.comparison.compare.standings import Standings
 from zipinf.comparison.methods import METHODS
-from zipinf.comparison.words import describe_rows
+from zipinf.comparison.words import describe_rows, hypothesis
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
 from zipinf.report.numbers import counted, names, percent
@@ -31,9 +31,8 @@ def lead(record: CompareRecord) -> list[str]:
         lines = [f"{len(lines)} models of {record.response}, which summary() lists."]
     if len(record.models) > 1:
         reference = record.names[record.reference]
-        lines.append(
-            f"Null hypothesis: the model predicts {record.response} no better than {reference}."
-        )
+        claim = f"the model predicts {record.response} no better than {reference}"
+        lines += hypothesis(claim, record.account)
     return lines
 
 
@@ -126,8 +125,8 @@ def sentence(record: CompareRecord) -> str:
     learners = names(list(dict.fromkeys(model.learner for model in record.models)))
     scores = (
         f"We estimated the held-out {labels} of {counted(len(record.models), 'model')} "
-        f"({learners}) by cross-validation on {len(record.held.y):,} rows ({_plan(record)}), with "
-        f"{percent(1 - record.alpha)} influence-function intervals"
+        f"({learners}) by cross-validation on {len(record.held.census.y):,} rows "
+        f"({_plan(record)}), with {percent(1 - record.alpha)} influence-function intervals"
     )
     if len(record.models) == 1:
         return f"{scores}, in the Python package zipinf."

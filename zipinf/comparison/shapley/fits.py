@@ -18,7 +18,10 @@ from zipinf.crossfit.fitting import Candidate
 from zipinf.crossfit.folds import members as fold_members
 from zipinf.learners.adapting import imputed
 from zipinf.learners.base import Learner, Split
+from zipinf.learners.linear.basis import factorise
 from zipinf.learners.linear.subsets import can_sweep, sweep
+from zipinf.learners.linear.unseen import settle
+from zipinf.sample.models import Model
 from zipinf.scoring.heldout import HeldOut
 from zipinf.scoring.measure import Loss
 
@@ -48,6 +51,7 @@ def share_out(
 ) -> tuple[Shares, HeldOut]:
     """`ends` has the models of all players and of none. It comes back with every fit's notes."""
     experiment = replace(experiment, folds=ends.folds)
+    ends = ends.scored()
     count = len(players.names)
     affordable = _LINEAR_MODELS if learner.exact else _MODELS
     groups = _sweep_groups(experiment, players, learner)
@@ -79,7 +83,7 @@ def _fitted(
     size = max(1, min(_BLOCK_CELLS // experiment.folds.size, _LINEAR_MODELS))
     for numbers in _blocks(len(members), size):
         models = players.models(members[numbers])
-        held = experiment.run([Candidate(learner, model, SUBSET) for model in models])
+        held = experiment.run([Candidate(learner, model, SUBSET) for model in models]).scored()
         for repeat, predictions in enumerate(held.predictions):
             notes[repeat] |= Counter(held.notes[repeat])
             yield Block(repeat, numbers, predictions)
@@ -100,7 +104,21 @@ def _sweep_groups(experiment: Experiment, players: Players, learner: Learner) ->
         and models * experiment.folds.size <= _SWEPT_CELLS
         and models * folds * players.whole.full.width <= _SWEPT_COEFFICIENTS
     )
-    return [np.array(columns) for columns in groups.values()] if cheap else None
+    if not cheap or _meets_unseen_levels(experiment, players.whole.full):
+        return None
+    return [np.array(columns) for columns in groups.values()]
+
+
+def _meets_unseen_levels(experiment: Experiment, model: Model) -> bool:
+    """A sweep would give them the reference's effect."""
+    if experiment.sample.levels is None:
+        return False
+    for labels in experiment.folds:
+        for test in fold_members(labels):
+            split = imputed(Split(experiment.sample, test, 0))
+            if settle(split, model, *factorise(split, model), for_any_rows=False).beyond:
+                return True
+    return False
 
 
 def _swept(

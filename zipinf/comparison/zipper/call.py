@@ -99,11 +99,12 @@ def zipper(
         Groups of dependent rows, and sampling weights.
     strata : column name or array
         A survey's strata. Clusters are taken to be numbered within them.
-    family : {"auto", "poisson", "ordinal"}
+    family : {"auto", "poisson", "ordinal", "gaussian", "binomial"}
         Whether the response is a count, or ordered classes. ``Surv(time, event)`` and
         ``cbind(successes, failures)`` need no family.
     horizon : float
         For ``Surv()``, the time by which the event is predicted. By default the median event time.
+        Rows that could not have been followed so long are left out of the scores.
     missing : {"drop", "keep"}
         ``"keep"`` keeps the rows in which only predictors are missing. Learners that accept NaN
         get it, and the others get the training rows' median and an indicator.

@@ -8,7 +8,7 @@ import numpy as np
 
 from zipinf.comparison import experiment, plan
 from zipinf.comparison.methods import METHODS, Settings
-from zipinf.comparison.prepare import prepare, warn_of
+from zipinf.comparison.prepare import describe_unseen, prepare, warn_of
 from zipinf.comparison.shapley import players as shapley_players
 from zipinf.comparison.shapley.fits import check_orders, share_out
 from zipinf.comparison.zipper import noise, options
@@ -20,8 +20,9 @@ from zipinf.formula.design import Design
 from zipinf.formula.parser import Formula
 from zipinf.learners.base import Learner
 from zipinf.learners.registry import resolve
-from zipinf.sample.sample import RowLabels, Sample
+from zipinf.sample.sample import Sample
 from zipinf.scoring import measure
+from zipinf.scoring.heldout import HeldOut
 from zipinf.scoring.measure import Measure
 
 
@@ -42,6 +43,8 @@ class Fitted(NamedTuple):
     """With ρ filled in, if it had to be chosen."""
     measure: Measure
     setup: Setup
+    whole: HeldOut
+    """The predictions of every row, whether or not it is scored."""
 
 
 def fit_study(
@@ -66,10 +69,12 @@ def fit_study(
     missing: Any = "drop",
     orders: Any = "auto",
     vet: Callable[[Setup], None] | None = None,
+    fewer_folds: bool = False,
 ) -> Fitted:
     """The options are those of `zipper`. Whatever can be refused before the first fit, is.
 
-    `vet` may refuse more, on behalf of a call that builds on this one.
+    `vet` may refuse more, on behalf of a call that builds on this one. With `fewer_folds`, a
+    table that is too small for its folds gets as many as it allows.
     """
     method, seed = METHODS[settings.method], settings.rng
     each = plan.resolve_each(each, groups, formula.reduced is not None)
@@ -89,6 +94,8 @@ def fit_study(
         missing=missing,
     )
     design, sample = prepared.design, prepared.sample
+    if fewer_folds:
+        prepared = replace(prepared, rule=prepared.rule.within_reach(sample))
     options.check_strata_method(settings.method, sample.strata)
     outputs = (full.output, reduced.output)
     criterion = measure.choose(criterion, sample.kind, outputs)
@@ -112,12 +119,13 @@ def fit_study(
 
     labels, steadied = prepared.draw(candidates, seed, method.steadied)
     measure.check_response(criterion, sample.y, sample.kind, labels)
-    cautions = warn_of(learners)
+    cautions = warn_of(learners) + describe_unseen(sample, labels)
 
     target = measure.target_quantile(criterion, quantile)
     fits = experiment.Experiment(sample, labels, runner, seed, target)
     with design.memory_guard():
-        held = fits.run(candidates)
+        whole = fits.run(candidates)
+    held = whole.scored()
     same_model = contrasts.full[:, 0] == contrasts.reduced[:, 0]
     if linear:
         same_model = experiment.coinciding(held, contrasts)
@@ -138,7 +146,7 @@ def fit_study(
         held=held,
         contrasts=contrasts,
         same_model=same_model,
-        rows=RowLabels.of(design.table.index, design.rows),
+        rows=prepared.scored_labels,
         account=design.account,
         seed=seed,
         nested=nested,
@@ -152,7 +160,7 @@ def fit_study(
         cautions=cautions,
     )
     if players is not None:
-        ends = held.only(study.repeats_for(method))
+        ends = whole.only(study.repeats_for(method))
         with design.memory_guard():
             shares, held = share_out(fits, ends, players, full, orders, criterion, quantile)
         study = replace(
@@ -164,7 +172,7 @@ def fit_study(
             steadied=False,
             shapley=shares,
         )
-    return Fitted(study, settings, measure.settle(criterion, quantile, held), setup)
+    return Fitted(study, settings, measure.settle(criterion, quantile, held), setup, whole)
 
 
 def _check_shapley(

@@ -1,6 +1,6 @@
 """The Zipper test from predictions that were made elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from zipinf.crossfit import splitters
 from zipinf.crossfit.folds import checked
 from zipinf.crossfit.seeds import Seed
 from zipinf.errors import ArgumentError, LearnerError
+from zipinf.formula.covariates import Covariates
 from zipinf.formula.design import Design
 from zipinf.learners.plugins.contract import shaped
 from zipinf.sample.arrays import as_floats, check_aligned, from_arrays
@@ -114,10 +115,12 @@ def zipper_from_predictions(
     design = from_arrays(y, groupings, event)
     if event is None and outcome.family == "auto":
         design = replace(design, y=_in_sorted_order(design.y, as_floats("full", full)))
-    response = outcome.settle(design)
+    response = outcome.settle(design, None if event is None else _as_covariates(models, design))
     sample = Sample.of(design, response)
     fold_codes = codes(design.options.get("folds", np.zeros(len(sample.y))))
-    columns = [_column(name, values, design, sample) for name, values in models.items()]
+    columns = [
+        _column(name, values, design, sample.kind.classes) for name, values in models.items()
+    ]
     held = HeldOut(
         y=sample.y,
         kind=sample.kind,
@@ -128,7 +131,7 @@ def zipper_from_predictions(
         models=tuple(models),
         notes=({},),
         strata=sample.strata,
-    )
+    ).scored()
     study = Study(
         formula=None,
         response=response.name,
@@ -140,7 +143,7 @@ def zipper_from_predictions(
         held=held,
         contrasts=Contrasts.of_pairs([(0, number) for number in range(1, len(models))]),
         same_model=np.zeros(len(terms), bool),
-        rows=RowLabels.of(design.table.index, design.rows),
+        rows=RowLabels.of(design.table.index, design.rows).only(sample.kind.scored_rows(sample.y)),
         account=design.account,
         seed=settings.rng,
     )
@@ -157,8 +160,19 @@ def _in_sorted_order(y: Array | pd.Categorical, full: Array) -> Array | pd.Categ
     return pd.Categorical(y) if full.ndim == 2 and full.shape[1] > 2 else y
 
 
-def _column(name: str, values: Any, design: Design, sample: Sample) -> Array:
-    classes = list(sample.kind.classes)
+def _as_covariates(models: Mapping[str, Any], design: Design) -> Covariates:
+    """Without the covariates, the predictions are what censoring may be seen to depend on."""
+    risks = {name: _column(name, values, design, ()) for name, values in models.items()}
+    full = risks.pop("full")
+    found: Covariates = {"the predictions of full": full}
+    for name, reduced in risks.items():
+        found[f"the predictions of {name}"] = reduced
+        found[f"the gap between full and {name}"] = full - reduced
+    return found
+
+
+def _column(name: str, values: Any, design: Design, labels: Sequence[str]) -> Array:
+    classes = list(labels)
     if isinstance(values, pd.DataFrame) and sorted(map(str, values.columns)) == sorted(classes):
         values = values.rename(columns=str)[classes]
     try:

@@ -59,6 +59,7 @@ def noise_level(
 
     lineup = line_up(nulls, *learners)
     held = replace(experiment, sample=permuted, folds=experiment.folds[:1]).run(lineup.candidates)
+    held = held.scored()
     scorer = Scorer(held, measure.settle(criterion, experiment.quantile or 0.5, held))
     folds = Folds.of(scorer, lineup.contrasts, tau=1.0)
     plain_variance = folds.variance(fold.v_whole for fold in folds)

@@ -38,9 +38,9 @@ class ZipperPresenter(Presenter):
         record, study, held = self.record, self.record.study, self.record.held
         classes = held.kind.classes
         row = {
-            "n_obs": len(held.y),
+            "n_obs": len(held.census.y),
             "n_dropped": study.account.dropped,
-            "n_units": held.units,
+            "n_units": held.census.units,
             "n_tests": len(study.terms),
             "response": study.response,
             "event": classes[1] if len(classes) == 2 else None,

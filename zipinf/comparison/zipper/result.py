@@ -51,7 +51,7 @@ class ZipperResult(Result):
         return self.record.tau
 
     def predictions(self, repeat: int = 1) -> pd.DataFrame:
-        """The held-out predictions, with a column for each model, on the index of the rows used.
+        """The held-out predictions, with a column for each model, on the rows that were scored.
 
         For two classes they are the event's probability. For more, each model has a column for
         each class. For times they are the risk by the horizon, and for counts the expected count.

@@ -7,7 +7,7 @@ import numpy as np
 from zipinf.checks import Array
 from zipinf.comparison import averaged
 from zipinf.comparison.shapley.shares import Shares
-from zipinf.comparison.words import describe_rows
+from zipinf.comparison.words import describe_rows, hypothesis
 from zipinf.comparison.zipper.record import Study, ZipperRecord
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
@@ -33,7 +33,7 @@ def _in_a_sentence(title: str) -> str:
 def lead(record: ZipperRecord) -> list[str]:
     study = record.study
     formula = [] if study.formula is None else [f"Formula: {shorten(study.formula, 400)}"]
-    return [*formula, f"Null hypothesis: {_claim(record)}."]
+    return [*formula, *hypothesis(_claim(record), study.account)]
 
 
 def _claim(record: ZipperRecord) -> str:
@@ -225,7 +225,7 @@ def cautions(record: ZipperRecord) -> list[str]:
     study, found, settings = record.study, record.effects, record.settings
     method, held, terms = record.method, record.held, np.array(study.terms, object)
     notes = _method_caution(record)
-    notes += [*study.account.cautions, *study.cautions, *held.fit_cautions()]
+    notes += [*study.account.cautions, *study.cautions, *held.cautions()]
     notes += measure.clipping_cautions(record.measure, held)
     forced_null = settings.variance == "null" and method.options >= {"tau", "variance"}
     if forced_null and not study.fits_agree(record.measure):
@@ -263,5 +263,6 @@ def sentence(record: ZipperRecord) -> str:
         adjustment = f" and the {ADJUSTMENTS[record.settings.adjust].label} adjustment"
     return (
         f"We {aim} with the {test}, using {_learner(study)} on "
-        f"{len(study.held.y):,} rows ({_plan(record)}){adjustment}, in the Python package zipinf."
+        f"{len(study.held.census.y):,} rows ({_plan(record)}){adjustment}, in the Python "
+        "package zipinf."
     )

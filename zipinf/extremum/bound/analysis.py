@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ def from_formula(
     learner: Any,
     bounds: Any,
     treatment: Any,
+    control: Any,
     propensity: Any,
     horizon: Any,
     train_share: Any,
@@ -44,12 +46,14 @@ def from_formula(
     parsed = one_model(formula)
     learner = resolve("learner", learner)
     refit = _refits(refit, procedure.method)
-    design = build(parsed, data, trial.columns(treatment, propensity), allow=("Surv",))
-    arms = trial.read(design, treatment, propensity)
+    options = trial.columns(treatment, control, propensity)
+    design = build(parsed, data, options, allow=("Surv",), clusters=False)
+    arms = trial.read(design, treatment, control, propensity)
     response = outcomes.settle(design, sign, procedure.method, bounds, arms, horizon)
+    procedure = replace(procedure, method=procedure.method.in_trial(response.subject.arms))
 
     training = Training.of(design, response, learner)
-    inward = refit and procedure.method is methods.SCAN
+    inward = refit and procedure.method == methods.SCAN
     if inward:
         usual_share = ordering.SHARE_INWARD
     elif refit:

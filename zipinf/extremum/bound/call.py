@@ -22,6 +22,7 @@ def fmin(
     method: MethodName = "auto",
     bounds: tuple[float, float] | None = None,
     treatment: Any = None,
+    control: Any = None,
     propensity: Any = None,
     horizon: float | None = None,
     alpha: float = 0.05,
@@ -56,10 +57,12 @@ def fmin(
         upper limit and ``fmax`` only the lower one, as in ``(0, np.inf)``.
     treatment : str or array
         The arms of a randomised trial. The bound is then on the effect of treatment: the treated
-        arm's mean less the other's. The treated arm is the second level (1, True, yes), unless
-        the labels say otherwise, as ``"placebo"`` does. The report names it.
+        arm's mean less the control arm's.
+    control
+        The label of the control arm. Text arms need it, unless one is ``"placebo"``, ``"control"``
+        or ``"no"``. Of numbers, the control is by default the smaller. The report names both arms.
     propensity : float, str or array
-        The chance of treatment that the trial's design gave each row.
+        The chance of the treated arm that the trial's design gave each row.
     horizon : float
         For ``Surv(time, event)``: bound the risk of the event by this time. A row censored before
         it counts as the outcome that weakens the claim, which is valid under any censoring.
@@ -92,6 +95,7 @@ def fmin(
         learner=learner,
         bounds=bounds,
         treatment=treatment,
+        control=control,
         propensity=propensity,
         horizon=horizon,
         train_share=train_share,
@@ -110,6 +114,7 @@ def fmax(
     method: MethodName = "auto",
     bounds: tuple[float, float] | None = None,
     treatment: Any = None,
+    control: Any = None,
     propensity: Any = None,
     horizon: float | None = None,
     alpha: float = 0.05,
@@ -138,6 +143,7 @@ def fmax(
         learner=learner,
         bounds=bounds,
         treatment=treatment,
+        control=control,
         propensity=propensity,
         horizon=horizon,
         train_share=train_share,

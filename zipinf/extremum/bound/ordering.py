@@ -86,7 +86,7 @@ class Ordering:
         for step, size in enumerate(self.sizes, 1):
             revealed = at_most(np.concatenate([first, *placed]), max(MOST_ROWS, len(first)), rng)
             scores, baseline = self._predict(revealed, hidden, seeds.small(rng), step, notes)
-            chosen = _lowest(direction * scores, size, rng)
+            chosen = _lowest(direction * _without_rounding(scores), size, rng)
             placed.append(hidden[chosen])
             if baseline is not None:
                 baselines.append(baseline[chosen])
@@ -110,6 +110,12 @@ class Ordering:
         treated, control = predictions
         baseline = outcomes.trial.baseline(treated, control)
         return treated - control, np.clip(baseline, outcomes.low, outcomes.high)
+
+
+def _without_rounding(scores: Array) -> Array:
+    """Levels with equal predictions tie, although the coding gives them different last digits."""
+    scale = np.ptp(scores) + 1e-4 * np.abs(scores).max()
+    return np.round(scores / (1e-9 * scale)) if scale else scores
 
 
 def _lowest(scores: Array, count: int, rng: np.random.Generator) -> Array:

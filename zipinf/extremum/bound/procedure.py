@@ -64,7 +64,7 @@ class Procedure:
             case "betting":
                 return Betting.of(y) if ceilings is None else CappedBetting.of(y, ceilings)
             case "t-scan":
-                return studentised.TScan.of(y)
+                return studentised.TScan.of(y, self.method.fewest_rows)
             case "cusum":
                 return partial_sums.Cusum.of(y, self.min_rows or 1)
             case "cusum-max":

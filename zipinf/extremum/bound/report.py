@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from zipinf.extremum import methods
+from zipinf.extremum import methods, phrases
 from zipinf.extremum.bound import plots, words
 from zipinf.extremum.bound.record import BoundRecord
 from zipinf.report.model import Report
@@ -50,7 +50,7 @@ class BoundPresenter(Presenter):
             "alpha": record.alpha,
             "seed": record.seed,
         }
-        return pd.DataFrame([row])
+        return pd.DataFrame([row | phrases.facts(record.subject)])
 
     def sentence(self) -> str:
         return words.sentence(self.record)

@@ -108,9 +108,14 @@ def _direction(record: BoundRecord) -> str:
     change = (
         f"{record.say('lowers', 'raises')} the {phrases.level(record.response, record.subject)}"
     )
+    arms = record.subject.arms
+    assert arms is not None
+    which = f"({arms.column} = {arms.treated} against {arms.control})"
     if record.sign * record.bound < 0:
-        return f"So the treatment {change} for some profile."
-    return f"This does not show that the treatment {change} for any profile, nor rule it out."
+        return f"So the treatment {change} for some profile {which}."
+    return (
+        f"This does not show that the treatment {change} for any profile {which}, nor rule it out."
+    )
 
 
 def short(record: BoundRecord) -> Report:
@@ -122,10 +127,10 @@ def short(record: BoundRecord) -> Report:
             quantity = phrases.level(record.response, record.subject)
         definition = f" = {record.say('min', 'max')} E[Y|X]"
     else:
-        noun, quantity = "effect", "mean treatment effect"
+        noun, quantity = "effect", phrases.effect(record.subject.arms)
         definition = f", the {record.say('smallest', 'largest')} treatment effect"
     columns = [
-        Column("term", "Target", [record.target], "text"),
+        Column("term", "Target", [phrases.target(record.target, record.subject)], "text"),
         Column("bound", f"{side} bound", [record.bound], places=places, outward=record.sign),
         Column("overall_mean", f"Overall {noun}", [record.mean], places=places),
         Column("group_size", "Group rows", [record.group.size], "integer"),

@@ -48,8 +48,8 @@ class Means:
         return np.where(self.usable, z, -np.inf)
 
 
-def means(y: Array, rows: Array) -> Means:
-    """Summarise the first k responses, for each k in `rows`.
+def means(y: Array, rows: Array, fewest: int = FEWEST_ROWS) -> Means:
+    """Summarise the first k responses, for each k in `rows`. Under `fewest` are not usable.
 
     A skewed sample that happens to lack large values has a low mean and a low spread together. So
     each prefix gets one more response: its own mean plus the largest residual nearby.
@@ -72,7 +72,7 @@ def means(y: Array, rows: Array) -> Means:
         mean=centre + spread * mean,
         error=spread * np.sqrt(variance / rows),
         lean=np.clip(skewness / np.sqrt(rows + 1), 0, 1) / 6,
-        usable=(rows >= FEWEST_ROWS) & (_above_smallest(y)[nearby - 1] >= FEWEST_ABOVE),
+        usable=(rows >= fewest) & (_above_smallest(y)[nearby - 1] >= FEWEST_ABOVE),
     )
 
 
@@ -125,8 +125,8 @@ class TScan(Test):
     means: Means
 
     @classmethod
-    def of(cls, y: Array) -> Self:
-        return cls(len(y), means(y, ladder(len(y), RATIO, FEWEST_ROWS)))
+    def of(cls, y: Array, fewest: int = FEWEST_ROWS) -> Self:
+        return cls(len(y), means(y, ladder(len(y), RATIO, FEWEST_ROWS), fewest))
 
     def p_value(self, c: float) -> float:
         return crossing_chance(self.means.z(c).max(), self.means.rows)

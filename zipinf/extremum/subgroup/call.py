@@ -8,7 +8,7 @@ import numpy as np
 from zipinf import checks
 from zipinf.crossfit import seeds
 from zipinf.crossfit.parallel import Runner
-from zipinf.errors import ArgumentError, warn
+from zipinf.errors import ArgumentError
 from zipinf.extremum import methods, outcomes, phrases, traits, trial
 from zipinf.extremum.methods import Method
 from zipinf.extremum.outcomes import Outcomes
@@ -24,10 +24,6 @@ RULE_FIRST_SHARE = 0.08
 TRIAL_FIRST_SHARE = 0.15
 ROWS_PER_COLUMN = 4
 _METHODS = ("auto", "scan", "betting", "t-scan")
-_UNREPEATABLE = (
-    "The learner's prediction for a row changes from call to call, or with the rows beside it. "
-    "So .contains() is not the group that was tested, and has no guarantee."
-)
 
 
 def subgroup(
@@ -40,6 +36,7 @@ def subgroup(
     bounds: tuple[float, float] | None = None,
     method: str = "auto",
     treatment: Any = None,
+    control: Any = None,
     propensity: Any = None,
     horizon: float | None = None,
     alpha: float = 0.05,
@@ -62,7 +59,7 @@ def subgroup(
         The threshold: give one. Choose it before you look at the responses.
     learner
         As in :func:`zipper`, or ``"rule"`` for a box such as ``age ≤ 71 and marker ≤ 3.2``.
-    bounds, treatment, propensity, horizon
+    bounds, treatment, control, propensity, horizon
         As in :func:`fmin`. With `treatment`, the threshold is for the mean effect.
     method : str
         ``"scan"`` (the default for a binary response), ``"betting"`` (the default with `bounds`
@@ -91,10 +88,12 @@ def subgroup(
     learner = resolve("learner", "ridge" if rule else learner)
     parsed = one_model(formula)
 
-    design = build(parsed, data, trial.columns(treatment, propensity), allow=("Surv",))
+    options = trial.columns(treatment, control, propensity)
+    design = build(parsed, data, options, allow=("Surv",), clusters=False)
     spec = design.spec
-    arms = trial.read(design, treatment, propensity)
+    arms = trial.read(design, treatment, control, propensity)
     response = outcomes.settle(design, sign, chosen, bounds, arms, horizon)
+    chosen = chosen.in_trial(response.subject.arms)
     _check_threshold(threshold, response)
     rows = len(response.y)
     training = Training.of(design, response, learner)
@@ -104,7 +103,7 @@ def subgroup(
     first_rows = training.first_rows(train_share, usual_share, ROWS_PER_COLUMN)
     chosen.check_rows(rows - first_rows)
 
-    keeps = search.keeps(rows - first_rows, rule=rule, betting=chosen is methods.BETTING)
+    keeps = search.keeps(rows - first_rows, rule=rule, betting=chosen == methods.BETTING)
     if rule:
         guide: guides.LearnerGuide = guides.RuleGuide(training, sources=spec.column_sources)
     else:
@@ -121,10 +120,6 @@ def subgroup(
         words = rules.box(cuts, spec)
     else:
         words = rules.predictions(cuts, sign, phrases.predicted(response.name, response.subject))
-    cautions = []
-    if outcome.found and not outcome.repeatable:
-        warn(_UNREPEATABLE)
-        cautions.append(_UNREPEATABLE)
     some = outcome.found and 0 < len(outcome.members) < rows
     rest = np.delete(np.arange(rows), outcome.members)
     shares, means = outcome.path
@@ -159,7 +154,6 @@ def subgroup(
         traits=traits.traits(design, outcome.members) if some else (),
         path=np.array([shares, sign * means]),
         notes=outcome.notes,
-        cautions=tuple(cautions),
     )
     return SubgroupResult(record)
 
@@ -187,9 +181,9 @@ def _certifier(
     method: Method, response: Outcomes, threshold: float, alpha: float, keeps: list[float]
 ) -> certifiers.Certifier:
     rows = len(response.y)
-    if method is methods.BETTING:
+    if method == methods.BETTING:
         return certifiers.Betting.of(threshold, alpha, keeps)
-    if method is methods.T_SCAN:
-        return certifiers.Studentised(rows=rows, threshold=threshold, alpha=alpha)
+    if method.approximate:
+        return certifiers.Studentised(rows, threshold, alpha, method.fewest_rows)
     low, high = sorted([response.sign * response.low, response.sign * response.high])
     return certifiers.Binomial(rows=rows, threshold=threshold, alpha=alpha, low=low, high=high)

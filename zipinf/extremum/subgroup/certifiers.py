@@ -167,6 +167,7 @@ class Studentised(Certifier):
     rows: int
     threshold: float
     alpha: float
+    fewest_rows: int
 
     def passes(self, stage: Stage) -> Array:
         return self._upper(stage, stage.counts) <= self.threshold
@@ -176,7 +177,8 @@ class Studentised(Certifier):
 
     def _upper(self, stage: Stage, counts: Array) -> Array:
         level = _normal_level(self.rows, self.alpha) * emphasis(counts / self.rows)
-        means = studentised.means(np.concatenate([stage.values, stage.known]), counts)
+        values = np.concatenate([stage.values, stage.known])
+        means = studentised.means(values, counts, self.fewest_rows)
         return means.upper(-scipy.special.ndtri(level))
 
 

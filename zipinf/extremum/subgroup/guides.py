@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from zipinf.extremum.subgroup import region
 from zipinf.extremum.subgroup.region import Cut, Edge, Prediction, Score
 from zipinf.extremum.training import MOST_ROWS, Training, at_most
 from zipinf.formula.naming import Source
+from zipinf.learners.fitted import Fitted
 
 MOST_RULE_ROWS = 10_000
 MOST_RULE_COLUMNS = 40
@@ -23,6 +24,7 @@ FADING = 3
 """A rule's fit weights a row by 1 / (1 + FADING * rows cut after it / rows still hidden)."""
 LOYALTY = 1.5
 """How much more a new variable must promise than one that the rule already has."""
+_MOST_CHECKED = 200
 _LINE_PENALTY = 30
 _PARABOLA_PENALTY = 100
 _STEP_PENALTY = 60
@@ -68,6 +70,7 @@ class LearnerGuide:
             try:
                 fits.append(learner.fit(split, model))
                 predictions.append(fits[-1].predict(x))
+                _check_row_by_row(fits[-1], x, predictions[-1])
             except LearnerError as error:
                 raise LearnerError(f"{failure}: {error}") from error
             except Exception as error:
@@ -139,8 +142,9 @@ class RuleGuide(LearnerGuide):
                 gain *= LOYALTY
             if gain > best_gain:
                 best, best_gain = edge, gain
-        scores = best.of(x)[asked]
-        return Guidance(best, _round_step(best.of(known)), scores, baseline, ceiling)
+        seen = best.of(known)
+        best = replace(best, single=_is_single(seen))
+        return Guidance(best, _round_step(seen), best.of(x)[asked], baseline, ceiling)
 
     def _edges(self) -> Iterator[tuple[Edge, tuple[int, ...]]]:
         """Each way to cut, with all the columns of its variable."""
@@ -156,6 +160,29 @@ class RuleGuide(LearnerGuide):
             yield Edge(-1, columns), columns
             for column in columns:
                 yield Edge(1, (column,)), columns
+
+
+def _check_row_by_row(fit: Fitted, x: Array, predictions: Array) -> None:
+    """Predict the lowest rows again by themselves, as a later cut and `.contains` will."""
+    count = min(max(len(x) // 4, 1), _MOST_CHECKED)
+    lowest = np.argpartition(predictions, count - 1)[:count]
+    again = fit.predict(region.take(x, lowest))
+    # Single precision may round differently in a smaller batch.
+    allowed = 1e-4 * np.ptp(predictions) + 1e-6 * np.abs(predictions).max()
+    if np.any(np.abs(again - predictions[lowest]) > allowed):
+        raise LearnerError(
+            "its prediction for a row changes from call to call, or with the rows beside it, so "
+            "it cannot define a group. Learn any scaling from the training rows alone, and fix "
+            "any seed."
+        )
+
+
+def _is_single(scores: Array) -> bool:
+    """Whether the scores are single-precision numbers, and not merely whole ones."""
+    with np.errstate(over="ignore"):
+        exact = np.all(scores.astype(np.float32) == scores)
+    whole = np.all(scores == np.round(scores)) and np.abs(scores).max() < 2**24
+    return bool(exact and not whole)
 
 
 def _screen(x: Array, values: Array) -> Array:
@@ -204,7 +231,8 @@ def _round_step(scores: Array) -> float:
     """A power of ten that resolves the scores well, so that a rule's limits are short."""
     lower, upper = np.quantile(scores, [0.25, 0.75])
     spread = (upper - lower) or scores.std() or 1.0
-    step = _power_of_ten(spread / 30)
+    # A decimal of over 15 digits could not be read back.
+    step = _power_of_ten(max(spread / 30, 1e-13 * np.abs(scores).max()))
     return max(step, 1.0) if np.all(scores == np.round(scores)) else step
 
 

@@ -23,7 +23,7 @@ def path(record: SubgroupRecord, ax: Any) -> Any:
         {"held-out rows": (100 * shares[drawn], means[drawn])},
         "Share of the rows left in the group (%)",
         phrases.capital(phrases.quantity(record.response, record.subject)),
-        level=(record.threshold, f"threshold: {record.threshold:g}"),
+        level=(record.threshold, f"threshold: {record.threshold:.12g}"),
         points=([100 * share], [candidate.mean], label),
         xlim=(0, 102),
     )

@@ -56,7 +56,7 @@ class SubgroupRecord:
     path: Array
     """Some regions' shares of the table, and the means of their hidden rows."""
     notes: tuple[str, ...]
-    cautions: tuple[str, ...]
+    cautions: tuple[str, ...] = ()
 
     @property
     def share(self) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from zipinf.extremum import methods
+from zipinf.extremum import methods, phrases
 from zipinf.extremum.subgroup import plots, words
 from zipinf.extremum.subgroup.record import SubgroupRecord
 from zipinf.report.model import Report
@@ -55,7 +55,7 @@ class SubgroupPresenter(Presenter):
             "alpha": record.alpha,
             "seed": record.seed,
         }
-        return pd.DataFrame([row])
+        return pd.DataFrame([row | phrases.facts(record.subject)])
 
     def sentence(self) -> str:
         return words.sentence(self.record)

@@ -64,7 +64,7 @@ class SubgroupResult(Result):
         """Whether each row of a table is in the group. The table needs no response.
 
         A row with a missing cell or an unseen level is outside, and so is every row if no group
-        was found.
+        was found. Labels that are the original ones in another case or coding are refused.
         """
         x, usable = self.record.spec.build(data)
         inside = np.zeros(len(usable), bool)

@@ -46,8 +46,6 @@ class Outcome(NamedTuple):
     mean: float
     """Of the tested rows. This and `limit` are times the sign."""
     limit: float
-    repeatable: bool
-    """Whether the cuts, applied afresh, select the very rows that were tested."""
     fits: int
     path: Array
     """Some regions' shares of the table, and the means of their hidden rows."""
@@ -90,8 +88,6 @@ class Search:
         x = self.guide.training.sample.x
         cuts = stage.cuts_for(count)
         members = region.members(cuts, x, np.arange(len(x)))
-        inside = np.zeros(len(x), bool)
-        inside[members] = True
         return Outcome(
             found=bool(limit <= self.threshold),
             cuts=cuts,
@@ -99,7 +95,6 @@ class Search:
             tested_rows=count,
             mean=float(stage.values[:count].mean()),
             limit=float(limit),
-            repeatable=np.array_equal(inside[stage.rows], np.arange(len(stage.rows)) < count),
             fits=fits,
             path=np.hstack(path),
             notes=tuple(sorted(self.guide.notes)),

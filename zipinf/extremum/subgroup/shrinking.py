@@ -49,7 +49,8 @@ class Stage:
         """The largest region that holds just the first `count` rows."""
         if self.score is None or count == len(self.rows):
             return self.cuts
-        return (*self.cuts, Cut(self.score, self.step, region.cell_below(self.cells[count])))
+        last = self.score.cell_below(self.cells[count], self.step)
+        return (*self.cuts, Cut(self.score, self.step, last))
 
 
 def stages(
@@ -76,12 +77,13 @@ def stages(
         reference_values, values = np.split(values, [len(reference)])
         if number == 1:
             known = reference_values
-        cells = region.cells(guidance.scores, guidance.step)
+        cells = guidance.score.cells(guidance.scores, guidance.step)
         reference_cells, cells = np.split(cells, [len(reference)])
 
         order = np.argsort(cells)
         ordered = cells[order]
-        last = _last_cell(ordered, keep, reference_cells)
+        last = guidance.score.cell_below(ordered[int(keep * len(ordered))], guidance.step)
+        last = _sparing_ties(last, keep, reference_cells)
         left = int(np.searchsorted(ordered, last, side="right"))
         yield Stage(
             number=number,
@@ -134,13 +136,12 @@ def _whole_table(guide: LearnerGuide, rows: Array) -> Stage:
     )
 
 
-def _last_cell(ordered: Array, keep: float, reference: Array) -> float:
-    """The highest limit that leaves at most `keep` of the rows, unless a large tie is spared.
+def _sparing_ties(last: float, keep: float, reference: Array) -> float:
+    """`last` leaves at most `keep` of the rows. It is raised to spare a large tie.
 
     The reference rows show the ties. One that would take far too many rows waits until it is the
     highest, and the lowest is never cut.
     """
-    last = region.cell_below(ordered[int(keep * len(ordered))])
     levels, counts = np.unique(reference, return_counts=True)
     share_below = (np.cumsum(counts) - counts) / len(reference)
     spared = (counts > 1) & (share_below < _OVERSHOOT * keep)

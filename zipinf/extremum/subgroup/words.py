@@ -128,8 +128,9 @@ def short(record: SubgroupRecord) -> Report:
     noun = "mean" if record.subject.arms is None else "effect"
     side = record.say("below", "above")
     candidate, found = record.candidate, record.found
+    target = f"{noun} {record.say('≤', '≥')} {record.threshold:.12g}"
     columns = [
-        Column("term", "Target", [f"{noun} {record.say('≤', '≥')} {record.threshold:g}"], "text"),
+        Column("term", "Target", [phrases.target(target, record.subject)], "text"),
         Column("found", "Found", ["yes" if found else "no"], "text"),
         Column("share", "Share (%)", [record.share], "percent"),
         Column("bound", "Bound", [record.bound], shown=found, places=places, outward=record.sign),
@@ -156,8 +157,8 @@ def short(record: SubgroupRecord) -> Report:
         *phrases.definitions(record.response, record.subject),
         *verdict,
     ]
-    quantity = "mean" if record.subject.arms is None else "mean treatment effect"
-    title = f"Search for a subgroup with a {quantity} {side} {record.threshold:g}"
+    quantity = "mean" if record.subject.arms is None else phrases.effect(record.subject.arms)
+    title = f"Search for a subgroup with a {quantity} {side} {record.threshold:.12g}"
     return Report(title, lead, Table(columns), [*notes, *_details(record)])
 
 

@@ -7,6 +7,7 @@ factorisation answers for every subset.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -22,6 +23,19 @@ _MAX_INFLATION = 1e6
 _RANK_TOLERANCE = 1e-10
 
 
+class Beyond(NamedTuple):
+    """What to make of a row in which the columns are not tied as they are in the training rows.
+
+    There, x[others] = z @ ties. A row's z is moved by pull @ (x[others] - z @ ties).
+    """
+
+    others: Array
+    ties: Array
+    pull: Array
+    involved: frozenset[int]
+    """All the columns in those ties."""
+
+
 @dataclass(frozen=True)
 class Basis:
     columns: Array
@@ -35,6 +49,7 @@ class Basis:
     """Which of `columns` (rows) each of `spare` depends on, and by how much."""
     links_hold: bool = True
     """Whether those dependences also hold in the test rows."""
+    beyond: Beyond | None = None
 
     @cached_property
     def places(self) -> dict[int, int]:
@@ -44,22 +59,33 @@ class Basis:
         """z for some rows of the design."""
         z = _uncentred(x, rows, self.columns, self.intercept)
         z[int(self.intercept) :] -= self.centre[:, None]
+        if self.beyond is not None:
+            others, ties, pull, _ = self.beyond
+            z += pull @ (gather(x, rows, others) - ties.T @ z)
         return z
 
     def model(self, kind: Kind, coefficients: Array, level: float = 0.0) -> LinearModel:
         """The model whose linear predictor is level + coefficients @ q."""
         on_z = coefficients @ self.transform
+        columns, centre = self.columns, self.centre
+        if self.beyond is not None:
+            others, ties, pull, _ = self.beyond
+            on_others = on_z @ pull
+            on_z = np.hstack([on_z - on_others @ ties.T, on_others])
+            columns, centre = np.append(columns, others), np.append(centre, np.zeros(len(others)))
         if self.intercept:
             intercepts, slopes = on_z[:, 0], on_z[:, 1:]
         else:
             intercepts, slopes = np.zeros(len(on_z)), on_z
-        return LinearModel(kind, self.columns, self.centre, intercepts + level, slopes)
+        return LinearModel(kind, columns, centre, intercepts + level, slopes)
 
     def lost(self, drop: tuple[int, ...]) -> list[int] | None:
         """Which columns of `transform` a model that drops these must be orthogonal to.
 
         None when spare columns partly stand in for them: that model needs a basis of its own.
         """
+        if self.beyond is not None and not self.beyond.involved.isdisjoint(drop):
+            return None
         places = [self.places[column] for column in drop if column in self.places]
         if len(self.spare) and places:
             links = self.links[places][:, ~np.isin(self.spare, drop)]

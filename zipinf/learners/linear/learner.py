@@ -34,6 +34,7 @@ class Linear(Learner):
     name = "linear"
     joint = True
     exact = True
+    settles_levels = True
     needs_intercept = False
     uses_global_generators = False
 
@@ -53,7 +54,7 @@ class Linear(Learner):
         return max(1, min(_LIKELIHOOD_CELLS // cells, _LIKELIHOOD_REPEATS))
 
     def learn(self, split: Split, model: Model) -> Fitted:
-        basis, _, solver = one_split.fit_base(split, model.alone())
+        basis, _, solver = one_split.fit_base(split, model.alone(), for_any_rows=True)
         level = solver.level if isinstance(solver, one_split.LeastSquares) else 0.0
         return basis.model(split.kind, solver.coefficients, level)
 
@@ -64,7 +65,9 @@ class Linear(Learner):
         self, splits: Sequence[Split], models: Sequence[Model]
     ) -> Iterator[Array | None]:
         # Beside its indicator, a placeholder's value does not matter. Others are imputed by split.
-        imputes = not all(gap.flagged for gap in splits[0].sample.gaps)
+        gaps, levels = splits[0].sample.gaps, splits[0].sample.levels
+        interact = levels is not None and levels.interact
+        imputes = any(interact or not gap.flagged for gap in gaps)
         if imputes or any(model.add or not model.intercept for model in models):
             yield from super().predict_together(splits, models)
             return

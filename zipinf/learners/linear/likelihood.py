@@ -52,16 +52,17 @@ class Regression:
         rows = self.q.shape[1]
         beta = self._start() if start is None else start
         loss, eta = self._evaluate(beta)
-        root, size = None, np.inf
+        root, size, last_size = None, np.inf, np.inf
         for _ in range(100 if self.penalty.any() else 35):
-            if size > 0.02:
+            # The last Hessian serves for as long as the steps are short and shrink quickly.
+            if size > 0.02 or size > last_size / 10:
                 # In orthonormal coordinates, the curvature vanishes only where classes separate.
                 root = self._inverse_root(self._hessian(eta), 1e10 / rows)
             if root is None:
                 return False
             gradient = self.likelihood.slopes(eta, self.weights) @ self.q.T + self._shrink(beta)
             step = (root.T @ (root @ gradient.ravel())).reshape(beta.shape)
-            size = np.abs(step).max()
+            size, last_size = np.abs(step).max(), size
             if size < lbfgs.TOLERANCE:
                 self.coefficients, self.root = beta - step, root
                 self._set_levels(self.coefficients, self.weights)
@@ -216,15 +217,26 @@ def unpenalised(q: Array, kind: Kind, y: Array, weights: Array | None) -> tuple[
 
 
 def maximum_likelihood(
-    q: Array, kind: Kind, y: Array, weights: Array | None, intercept: bool, notes: set[str]
+    q: Array,
+    kind: Kind,
+    y: Array,
+    weights: Array | None,
+    intercept: bool,
+    notes: set[str],
+    penalised: bool = False,
 ) -> Regression:
-    """The fit in orthonormal coordinates, weakly penalised if it does not exist."""
-    model, exists = unpenalised(q, kind, y, weights)
-    if not exists:
-        notes.add(SEPARATION)
-        model.penalty[int(intercept) :] = _WEAK_PENALTY
-        if not model.fit():
-            raise ArithmeticError(f"penalised {kind.linear_name} did not converge")
+    """The fit in orthonormal coordinates, weakly penalised if asked or if it does not exist."""
+    if not penalised:
+        model, exists = unpenalised(q, kind, y, weights)
+        if exists:
+            return model
+    notes.add(SEPARATION)
+    likelihood = kind.likelihood(y)
+    assert likelihood is not None
+    model = Regression.of(q, likelihood, weights)
+    model.penalty[int(intercept) :] = _WEAK_PENALTY
+    if not model.fit():
+        raise ArithmeticError(f"penalised {kind.linear_name} did not converge")
     return model
 
 

@@ -10,6 +10,7 @@ from zipinf.checks import Array
 from zipinf.learners.base import Split
 from zipinf.learners.linear.basis import Basis, border, factorise
 from zipinf.learners.linear.likelihood import Regression, maximum_likelihood
+from zipinf.learners.linear.unseen import settle
 from zipinf.sample.models import Model, families
 
 BATCH_CELLS = 1_000_000
@@ -46,11 +47,17 @@ class BaseFit(NamedTuple):
     solver: LeastSquares | Regression
 
 
-def fit_base(split: Split, base: Model) -> BaseFit:
+def fit_base(
+    split: Split, base: Model, for_any_rows: bool = False, penalised: bool = False
+) -> BaseFit:
+    """The fit is good for the test rows alone, unless it is `for_any_rows`."""
     basis, q = factorise(split, base)
+    basis = settle(split, base, basis, q, for_any_rows)
     y, weights = split.y, split.weights
     if split.kind.likelihood(y) is not None:
-        regression = maximum_likelihood(q, split.kind, y, weights, base.intercept, split.notes)
+        regression = maximum_likelihood(
+            q, split.kind, y, weights, base.intercept, split.notes, penalised
+        )
         return BaseFit(basis, q, regression)
     level = float(np.average(y, weights=weights)) if base.intercept else 0.0
     weighted = (y - level) / len(y)
@@ -62,15 +69,19 @@ def fit_base(split: Split, base: Model) -> BaseFit:
 def predict_models(split: Split, models: Sequence[Model]) -> Array:
     out = np.empty((len(models), len(split.test), *split.kind.prediction_shape))
     for base, positions in families(models):
-        left = set(positions)
+        left, penalised = set(positions), False
         if base.base or base.intercept:
             relatives = {position: models[position] for position in positions}
-            for solved, predictions in _solve(split, fit_base(split, base), relatives):
+            fit = fit_base(split, base)
+            # Its relatives share any penalty, whether or not its fit can answer for them.
+            penalised = isinstance(fit.solver, Regression) and bool(fit.solver.penalty.any())
+            for solved, predictions in _solve(split, fit, relatives):
                 out[solved] = predictions
                 left.difference_update(solved)
         for position in left:
             alone = models[position].alone()
-            _, predictions = next(_solve(split, fit_base(split, alone), {position: alone}))
+            fit = fit_base(split, alone, penalised=penalised)
+            _, predictions = next(_solve(split, fit, {position: alone}))
             out[position] = predictions[0]
     return split.widen(out)
 
@@ -97,6 +108,8 @@ def _solve(
         yield positions[converged].tolist(), solver.predictions(linear_predictor(beta[converged]))
 
     larger = {i: list(model.add) for i, model in models.items() if model.add}
+    if basis.beyond is not None:
+        return
     q_test = basis.transform @ z if larger else z
     for positions, columns in _batches(larger, rows):
         extra, extra_test, sound = border(split, basis, q, q_test, np.array(columns))

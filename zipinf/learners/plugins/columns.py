@@ -29,6 +29,7 @@ _ONE_VALUE = re.compile(
     r"(?!(n|num|max|min)_)(.*_)?(cols?|columns?|features?|variables?|index|indices|idx|position)"
     r"(_names?|_index|_to_.*)?|(monoton|interaction_c).*|mc"
 )
+_LISTS = (list, tuple, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Picks:
     """Whether it needs a table, whatever `words` holds."""
     as_text: tuple[int | str, ...] = ()
     """CatBoost's categorical columns, which it refuses as floats."""
+    lengths: frozenset[int] = frozenset()
+    """Of the lists in those settings, which may have an entry for each column."""
+    plain_names: bool = False
+    """Whether it holds LightGBM or XGBoost, which refuse names with signs such as : or <."""
 
     @classmethod
     def of(cls, estimator: Any) -> "Picks":
@@ -58,7 +63,17 @@ class Picks:
                 needs_names = True
             words.update(entry for entry in _entries(value) if isinstance(entry, str))
         any_column = bool(picking) or any(map(_runs_own_code, list(parts(estimator))[1:]))
-        return cls(any_column, frozenset(words), needs_names, tuple(as_text))
+        lengths = {len(value) for _, _, value in picking if isinstance(value, _LISTS)}
+        libraries = {type(part).__module__.partition(".")[0] for part in parts(estimator)}
+        plain_names = not libraries.isdisjoint({"lightgbm", "xgboost"})
+        return cls(
+            any_column,
+            frozenset(words),
+            needs_names,
+            tuple(as_text),
+            frozenset(lengths),
+            plain_names,
+        )
 
 
 def _picks(setting: Setting) -> bool:
@@ -122,14 +137,20 @@ class Layout:
             return cls(columns)
         sample = split.sample
         width = sample.x.shape[1]
+        indicators = {gap.indicator for gap in sample.gaps}
+        if indicators and width - len(indicators) in picks.lengths:
+            # A list with an entry for each column has none for the indicators of gaps.
+            width -= len(indicators)
+            columns = columns[columns < width]
         lacking = np.setdiff1d(np.arange(width), columns)
         constants = np.zeros(width)
         # A value that occurs suits whatever the column suits, such as a logarithm or an encoder.
         constants[lacking] = _medians(split.x_train(lacking))
-        names = sample.names or tuple(f"x{column}" for column in range(width))
+        names = sample.names[:width] or tuple(f"x{column}" for column in range(width))
         factors = _factors(sample, picks.words.difference(names))
         if picks.needs_names or factors or not picks.words.isdisjoint(names):
-            return cls(columns, constants, names, factors, picks.as_text)
+            shown = _plain(names, picks.words) if picks.plain_names else names
+            return cls(columns, constants, shown, factors, picks.as_text)
         return cls(columns, constants)
 
     def apply(self, x: Array, rows: Array) -> Array | pd.DataFrame:
@@ -157,6 +178,17 @@ class Layout:
             name = pick if isinstance(pick, str) else table.columns[pick]
             table[name] = table[name].astype(str).astype(object)
         return table
+
+
+def _plain(names: tuple[str, ...], named: frozenset[str]) -> tuple[str, ...]:
+    """With underscores for signs, but for the names that the estimator's settings use."""
+    plain: list[str] = []
+    for name in names:
+        new = name if name in named else re.sub(r"[^\w.]", "_", name)
+        while new != name and (new in names or new in plain):
+            new += "_"
+        plain.append(new)
+    return tuple(plain)
 
 
 def _medians(x: Array) -> Array:

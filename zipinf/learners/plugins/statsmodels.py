@@ -14,6 +14,7 @@ from zipinf.learners.fitted import Fitted
 from zipinf.learners.linear.basis import Basis, factorise
 from zipinf.learners.linear.learner import check_width
 from zipinf.learners.linear.likelihood import maximum_likelihood
+from zipinf.learners.linear.unseen import settle
 from zipinf.learners.plugins.contract import shaped
 from zipinf.learners.process_state import recorded_warnings
 from zipinf.sample.kinds.base import Kind
@@ -61,6 +62,7 @@ class Statsmodels(Learner):
 
     needs_intercept = False
     applies_offset = True
+    settles_levels = True
 
     def __init__(self, model: Any, **options: Any) -> None:
         if not is_model_class(model):
@@ -115,6 +117,7 @@ class Statsmodels(Learner):
 
     def learn(self, split: Split, model: Model) -> Fitted:
         basis, q = factorise(split, model.alone())
+        basis = settle(split, model, basis, q, for_any_rows=True)
         kind, y, weights = split.kind, split.y, split.weights
         if kind.has_likelihood and (self.output == "probabilities" or not kind.is_plain):
             # statsmodels can report success on separated classes.

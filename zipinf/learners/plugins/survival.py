@@ -31,7 +31,7 @@ class SurvivalEstimator(Estimator):
         return isinstance(kind, Times)
 
     def target(self, split: Split) -> Array:
-        time, event = split.y.T
+        time, event = split.y.T[:2]
         target = np.empty(len(time), [("event", bool), ("time", float)])
         target["event"], target["time"] = event, time
         return target

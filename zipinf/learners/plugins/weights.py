@@ -5,6 +5,12 @@ from typing import Any
 
 from zipinf.learners.plugins.contract import accepts
 
+_INNER = ("estimator", "regressor", "final_estimator")
+# These draw rows by their weights, so the model inside needs none.
+_RESAMPLERS = {"BaseBagging", "AdaBoostRegressor"}
+# scikit-learn's other wrappers hand on their arguments only under metadata routing.
+_FORWARDERS = {"BaseSearchCV", "TransformedTargetRegressor", "RFE"}
+
 
 def requests_weights(estimator: Any) -> bool:
     """Whether scikit-learn's metadata routing is on, and has been told where weights go."""
@@ -29,15 +35,15 @@ def weight_argument(estimator: Any) -> str | None:
         return None if inner is None else f"{step}__{inner}"
     if not accepts(estimator.fit, "sample_weight"):
         return None
-    # Stacks and votes hand every member the same plain argument.
-    if hasattr(estimator, "named_estimators"):
-        members = [member for _, member in estimator.estimators if member != "drop"]
-        if any(weight_argument(member) != "sample_weight" for member in members):
-            return None
-    if "sample_weight" in inspect.signature(estimator.fit).parameters:
-        return "sample_weight"
-    # Searches and other wrappers hand on whatever they are given.
-    for name in ("estimator", "regressor"):
-        if hasattr(getattr(estimator, name, None), "fit"):
-            return weight_argument(getattr(estimator, name))
-    return "sample_weight"
+    kinds = {parent.__name__ for parent in type(estimator).__mro__}
+    models = [getattr(estimator, name, None) for name in _INNER]
+    models += getattr(estimator, "named_estimators", {}).values()
+    routes = [weight_argument(model) for model in models if hasattr(model, "fit")]
+    named = "sample_weight" in inspect.signature(estimator.fit).parameters
+    if named or hasattr(estimator, "named_estimators"):
+        # It hands every model inside it the same plain argument, or else drops the weights.
+        arrive = kinds & _RESAMPLERS or all(route == "sample_weight" for route in routes)
+        return "sample_weight" if arrive else None
+    if type(estimator).__module__.startswith("sklearn.") and not kinds & _FORWARDERS:
+        return None
+    return routes[0] if routes else "sample_weight"

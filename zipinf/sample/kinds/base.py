@@ -130,6 +130,14 @@ class Kind:
         """Sentences that a report needs in order to be read rightly."""
         return []
 
+    def cautions(self, y: Array) -> list[str]:
+        """Sentences that must go wherever a score goes."""
+        return []
+
+    def scored_rows(self, y: Array) -> Array | None:
+        """The rows on which predictions can be judged, or None for all."""
+        return None
+
     def default_criterion(self, outputs: Collection[str]) -> str:
         """`outputs` says what the learners predict: "probabilities", "labels" or "scores"."""
         raise NotImplementedError

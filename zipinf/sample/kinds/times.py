@@ -1,28 +1,56 @@
 """A time to an event, censored on the right. `y` has the columns time and event.
 
+If censoring depends on the covariates, a third column has each row's group of `follow_up`.
 A prediction is the risk of the event by the horizon.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from zipinf.checks import Array
-from zipinf.errors import ArgumentError, DataError
-from zipinf.report.numbers import plain
-from zipinf.sample.censoring import CensoredCases, Censoring
+from zipinf.errors import ArgumentError, DataError, LearnerError
+from zipinf.formula.covariates import Covariates
+from zipinf.report.numbers import counted, names, plain
+from zipinf.sample import follow_up
+from zipinf.sample.censoring import OUT_OF_REACH, CensoredCases, Censoring
 from zipinf.sample.kinds.base import Kind, Likelihood, StandIn
 from zipinf.sample.kinds.classes import Classes
 from zipinf.sample.risk_sets import RiskSets, Ties
 
 FEWEST = 5
 """Of the events by the horizon, and of the rows that are followed until it."""
-_STATUS = Classes(("no event", "event"))
+MOST_OUT_OF_REACH = 2 / 3
+"""Of the rows. Scores on fewer would be about a corner of the study."""
 _LARGEST_ETA = 300
 _TINY = 1e-300
+
+
+def check_risks(risks: Array) -> None:
+    """A line fitted to the status may stray from 0 to 1, but not by the whole of that range."""
+    if risks.min() < -1 or risks.max() > 2:
+        raise LearnerError(
+            f"its predictions run from {risks.min():.3g} to {risks.max():.3g}, but must be risks "
+            "of the event by the horizon, from 0 to 1. Hazard ratios, linear predictors and "
+            "percentages are not."
+        )
+
+
+@dataclass(frozen=True)
+class Status(Classes):
+    """Whether the event has come by the horizon."""
+
+    name = "status"
+
+    def mend(self, predictions: Array, y: Array, weights: Array | None) -> set[str]:
+        check_risks(predictions)
+        return set()
+
+
+_STATUS = Status(("no event", "event"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,23 +65,61 @@ class Times(Kind):
     horizon: float
     chosen: bool = True
     """Whether the user chose the horizon."""
+    depends_on: tuple[str, ...] = ()
+    """The variables on which censoring depends."""
+    marked_by: tuple[str, ...] = ()
+    """The variables that set apart the rows that are out of reach."""
 
     @classmethod
-    def of(cls, time: Array, event: Array, horizon: float | None) -> tuple["Times", Array]:
+    def of(
+        cls, time: Array, event: Array, horizon: float | None, covariates: Covariates
+    ) -> tuple["Times", Array]:
         median = float(np.median(time[event]))
         kind = cls(horizon=median, chosen=False) if horizon is None else cls(horizon=horizon)
-        y = np.column_stack([time, event])
         if kind.horizon > time.max():
             raise ArgumentError(
                 f"horizon={plain(kind.horizon)} is past the end of follow-up, at "
                 f"{plain(time.max())}. Give it in the units of the times: the median event time "
                 f"is {plain(median)}."
             )
+        kind._check_counts(np.column_stack([time, event]), FEWEST, "")
+        kind, y = kind._grouped(time, event, covariates)
+        if kind._out_of_reach(y) > MOST_OUT_OF_REACH * len(y):
+            raise DataError(f"{kind._reach(y)}. {kind._earlier_horizon(time, event, covariates)}")
         kind._check_counts(y, FEWEST, "")
         return kind, y
 
+    def _grouped(self, time: Array, event: Array, covariates: Covariates) -> tuple["Times", Array]:
+        found = follow_up.find(time, event, self.horizon, covariates)
+        if found is None:
+            return self, np.column_stack([time, event])
+        kind = replace(self, depends_on=found.depends_on, marked_by=found.marked_by)
+        return kind, np.column_stack([time, event, found.groups])
+
+    def _earlier_horizon(self, time: Array, event: Array, covariates: Covariates) -> str:
+        """Advice that names a round horizon which at least half of the rows could reach."""
+        for share in 0.85 ** np.arange(1, 20):
+            horizon = float(f"{share * self.horizon:.2g}")
+            kind, y = Times(horizon=horizon)._grouped(time, event, covariates)
+            if 2 * kind._out_of_reach(y) <= len(y) and min(kind._counts(y)[:2]) >= FEWEST:
+                return f"Give an earlier one, such as horizon={horizon:.12g}."
+        return "No earlier one has enough events. Analyse the rows with long follow-up alone."
+
+    def _counts(self, y: Array) -> list[int]:
+        """The rows in each of the four `strata`."""
+        return np.bincount(self.strata(y), minlength=4).tolist()
+
+    def _out_of_reach(self, y: Array) -> int:
+        return self._counts(y)[3]
+
+    def _reach(self, y: Array) -> str:
+        return (
+            f"{self._out_of_reach(y):,} of {len(y):,} rows, marked by {names(self.marked_by)}, had "
+            f"little or no chance of being followed until the horizon, {plain(self.horizon)}"
+        )
+
     def _check_counts(self, y: Array, least: int, purpose: str) -> None:
-        followed, events, _ = np.bincount(self.strata(y), minlength=3)
+        followed, events, _, _ = self._counts(y)
         fewer = ", or fewer folds" if purpose else ""
         if events < least:
             raise DataError(
@@ -81,14 +147,30 @@ class Times(Kind):
 
     def describe(self, response: str, y: Array) -> list[str]:
         events = int(y[:, 1].sum())
-        _, early_events, lost = np.bincount(self.strata(y), minlength=3)
+        _, early_events, lost, out_of_reach = self._counts(y)
         origin = "" if self.chosen else " (the median event time)"
+        among = f", among the {len(y) - out_of_reach:,} rows scored" if out_of_reach else ""
+        censoring = "Censoring is taken to be independent of the event time and the covariates."
+        if self.depends_on:
+            groups = counted(int(y[:, 2].max()) + 1, "group")
+            censoring = (
+                f"Censoring depends on {names(self.depends_on)}. It is taken to be independent of "
+                f"the event time within {groups} of rows with like follow-up."
+            )
         return [
             f"Outcome: {response}, with {events:,} events and {len(y) - events:,} censored rows.",
             f"Horizon: {plain(self.horizon)}{origin}, with {early_events:,} events by then and "
-            f"{lost:,} rows censored earlier.",
-            "Censoring is taken to be independent of the event time and the covariates.",
+            f"{lost:,} rows censored earlier{among}.",
+            censoring,
         ]
+
+    def cautions(self, y: Array) -> list[str]:
+        if not self._out_of_reach(y):
+            return []
+        return [f"{self._reach(y)}. The scores leave them out, and are about the other rows."]
+
+    def scored_rows(self, y: Array) -> Array | None:
+        return np.flatnonzero(y[:, 2] != OUT_OF_REACH) if self._out_of_reach(y) else None
 
     def class_name(self, response: str, code: int) -> str:
         return f"{_STATUS.classes[code]} by time {plain(self.horizon)}"
@@ -104,9 +186,10 @@ class Times(Kind):
         return ()
 
     def strata(self, y: Array) -> Array:
-        """0 for a row that outlives the horizon, 1 for an event by then, and 2 if unknown."""
+        """0 outlives the horizon, 1 has its event by then, 2 is unknown and 3 out of reach."""
         time, event = y[:, 0], y[:, 1] == 1
-        return np.select([event & (time <= self.horizon), time < self.horizon], [1, 2], 0)
+        strata = np.select([event & (time <= self.horizon), time < self.horizon], [1, 2], 0)
+        return np.where(y[:, 2] == OUT_OF_REACH, 3, strata) if self.depends_on else strata
 
     def informative_rows(self, y: Array) -> int:
         return int(y[:, 1].sum())
@@ -115,7 +198,8 @@ class Times(Kind):
         self._check_counts(y, folds, f" for folds={folds}")
 
     def _censoring(self, y: Array, weights: Array | None) -> Censoring:
-        return Censoring(y[:, 0], y[:, 1] == 1, self.horizon, weights)
+        groups = y[:, 2] if self.depends_on else None
+        return Censoring(y[:, 0], y[:, 1] == 1, self.horizon, weights, groups)
 
     def cases(self, y: Array, weights: Array | None) -> CensoredCases:
         return CensoredCases.of(self._censoring(y, weights), weights)
@@ -123,10 +207,11 @@ class Times(Kind):
     def baseline(
         self, y: Array, weights: Array | None, intercept: bool = True, quantile: float | None = None
     ) -> Array:
-        """Kaplan-Meier's risk."""
+        """Kaplan-Meier's risk, or its mean over the groups."""
         cases = self.cases(y, weights)
         assert cases.weights is not None
-        return np.asarray(cases.y @ cases.weights / cases.censoring.weights.sum())
+        in_reach = cases.censoring.weights[self.strata(y) != 3]
+        return np.asarray(cases.y @ cases.weights / in_reach.sum())
 
     def likelihood(self, y: Array) -> "Cox":
         return Cox(y, self.horizon)
@@ -152,7 +237,7 @@ class Times(Kind):
     def stand_in(self, y: Array, weights: Array | None, classifier: bool) -> StandIn:
         """The status at the horizon, where it is known."""
         censoring = self._censoring(y, weights)
-        rows = np.flatnonzero(~censoring.lost)
+        rows = np.flatnonzero(censoring.inverse_chances)
         status = censoring.status[rows].astype(float)
         return StandIn(_STATUS, rows, status, censoring.inverse_chances[rows])
 
