@@ -71,7 +71,7 @@ class Shapes:
         table = spline.expand(standard)
         return table @ np.linalg.svd(table[self._bin], full_matrices=False)[2][:_WAVES].T
 
-    def _straightened(self) -> Array:
+    def straightened(self) -> Array:
         """The normal scores of a skewed x: the shape of a logarithm, say."""
         if not self._modes.shape[1] or np.corrcoef(self._score[self._bin], self._x)[0, 1] > 0.97:
             return self._modes[:, :0]
@@ -79,7 +79,7 @@ class Shapes:
 
     def bends(self) -> Array:
         """The simplest curves, which are worth a test each."""
-        return self._centred(np.hstack([self._modes[:, :1], self._straightened()]))
+        return self._centred(np.hstack([self._modes[:, :1], self.straightened()]))
 
     def waves(self) -> Array:
         return self._centred(self._modes)

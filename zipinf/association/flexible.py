@@ -24,7 +24,7 @@ from zipinf.learners.quick_trees import ROWS_FOR_TREES
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.sample import Sample
 
-# Each set of directions has a share of the level. `_line_share` gives the line's.
+# Each set of directions has a share of the level. `line_share` gives the line's.
 _SHARES = {
     "bend": 0.08,
     "wave": 0.12,
@@ -42,6 +42,7 @@ _MOST_PAIRED = 10
 _MOST_CELLS = 50_000_000
 # A direction that keeps less than this of its size is rounding or approximation error.
 _NOTHING_LEFT = 1e-4
+_MOST_LEVERAGE = 2 / 3
 
 
 class _Trial(NamedTuple):
@@ -62,10 +63,9 @@ class _Trial(NamedTuple):
         return self.share / len(self.p_values)
 
 
-def _line_share(units: int) -> float:
+def line_share(units: int) -> float:
     """0.4 of the level, rising to 0.85 in tables that are too small to show other shapes."""
-    share = np.clip(1.1 - units / 130, 0.4, 0.85)
-    return sum(_SHARES.values()) * share / (1 - share)
+    return float(np.clip(1.1 - units / 130, 0.4, 0.85))
 
 
 def _scaled(columns: Array) -> Array:
@@ -134,8 +134,9 @@ class _Term:
 
     def trials(self) -> Iterator[_Trial]:
         if self.has_line:
-            p_values = self.scorer.p_values(self.u[None])
-            yield _Trial("line", _line_share(self.covariates.units.count), p_values, self.u)
+            share = line_share(self.covariates.units.count)
+            beside_others = sum(_SHARES.values()) * share / (1 - share)
+            yield _Trial("line", beside_others, self.scorer.p_values(self.u[None]), self.u)
         if self.x.shape[1] <= _FEW_COLUMNS:
             yield from self._curves()
             if len(self.modifier_places):
@@ -173,6 +174,11 @@ class _Term:
             p_values = self._slopes(ranks[:, first] * ranks[:, second])
             yield _Trial("interaction", _SHARES["three-way"], p_values, self.u, places[first])
 
+        yield from self.corners(ranks)
+
+    def corners(self, ranks: Array) -> Iterator[_Trial]:
+        """A step of x, within the upper or the lower half of a modifier."""
+        places = self.modifier_places
         halves = np.hstack([ranks > 0, ranks <= 0])
         for j, shapes in self.shapes.items():
             steps = shapes.steps()
@@ -223,8 +229,12 @@ class _Term:
         return self.strongest([*trials[:place], rescored, *trials[place + 1 :]])
 
 
-def _inflation(term: _Term, kind: Kind, y: Array) -> float:
-    """1 / (1 - h), with h the smooth fit's leverage on the line's scores."""
+def leverage_inflation(term: _Term, kind: Kind, y: Array) -> float:
+    """1 / (1 - h), with h the smooth fit's leverage on the line's scores, from 0 to 2/3.
+
+    A row's fitted residual is 1 - h times its held-out one, so h comes from regressing the
+    scores of the first on those of the second.
+    """
 
     def scores(predictions: Array) -> Array:
         weighted = kind.residuals(y, predictions) * term.covariates.weights[:, None]
@@ -232,8 +242,9 @@ def _inflation(term: _Term, kind: Kind, y: Array) -> float:
         return term.covariates.units.sums(products[None])
 
     without, within = scores(term.outcome.smooth_held_out), scores(term.outcome.smooth_fitted)
-    kept = np.sum(without * within) / (np.sum(without**2) or 1.0)
-    return 1 / float(np.clip(kept, 1 / 3, 1))
+    slope = np.sum(without * within) / (np.sum(without**2) or 1.0)
+    leverage = float(np.clip(1 - slope, 0, _MOST_LEVERAGE))
+    return 1 / (1 - leverage)
 
 
 @dataclass(frozen=True)
@@ -270,7 +281,7 @@ class FlexibleTests:
         term = _Term(covariates, x, outcome, scorer, self.folds[0])
         if not term.u.any():
             return Finding(np.nan)
-        term.scorer = replace(scorer, inflation=_inflation(term, kind, y))
+        term.scorer = replace(scorer, inflation=leverage_inflation(term, kind, y))
 
         trials = list(term.trials())
         p_values = np.concatenate([trial.p_values for trial in trials])

@@ -50,7 +50,7 @@ def clear(covariates: Covariates, x: Array) -> Cleared:
     usual = Schedule.of(x, covariates.dependence(x))
     members = np.stack([expected, quick_trees.held_out(binned, x, weights, folds, usual)])
     shares = blend(x - members, weights)
-    roughness = min(1.0, 2 * shares[1])
+    roughness = roughness_of(tree_share=shares[1])
 
     # Trees find a step best where no spline has blurred it, so a rough x starts from a line.
     left = roughness * _less_line(fit, x, covariates) + (1 - roughness) * (x - fit.fitted())
@@ -60,8 +60,13 @@ def clear(covariates: Covariates, x: Array) -> Cleared:
     )
     left = left - quick_trees.grow(binned, left, weights, close).predict(binned)
 
-    smoother = _with_leaves(covariates, x, usual._replace(rounds=1))
+    smoother = with_leaves(covariates, x, usual._replace(rounds=1))
     return Cleared(shares @ members, smoother.residuals(left), smoother)
+
+
+def roughness_of(tree_share: float) -> float:
+    """From 0 to 1: twice the trees' share in the mix that predicts x best."""
+    return min(1.0, 2 * tree_share)
 
 
 def _even_folds(covariates: Covariates, x: Array) -> Array:
@@ -81,7 +86,7 @@ def _less_line(fit: SmoothFit, x: Array, covariates: Covariates) -> Array:
     return part.residuals(x)
 
 
-def _with_leaves(covariates: Covariates, x: Array, schedule: Schedule) -> Smoother:
+def with_leaves(covariates: Covariates, x: Array, schedule: Schedule) -> Smoother:
     """The smooth features, and the leaves of one tree for x with no penalty at all."""
     binned, weights = covariates.binned, covariates.weights
     leaves = quick_trees.first_leaves(quick_trees.grow(binned, x, weights, schedule), binned)

@@ -35,12 +35,20 @@ def learn(covariates: Covariates, x: Array, expected: Array, r: Array, folds: Ar
         for donor in donors[held].T:
             swapped[:, : x.shape[1]] = bins.apply(expected[held] + unexplained[donor])
             added -= trees.predict(swapped) / donors.shape[1]
-        # Later blocks have learnt from more rows, and count for more.
-        if added.std() > 1e-9:
-            direction[held] = block * added / np.sqrt(added.std())
+        if (sd := added.std()) > 1e-9:
+            direction[held] = block_weight(block, sd) * added / sd
+    return less_trees(covariates, direction, usual)
 
-    if covariates.suit_trees(direction):
-        light = usual._replace(rounds=usual.rounds // 2)
-        trees = quick_trees.grow(covariates.binned, direction, weights, light)
-        direction -= trees.predict(covariates.binned)
-    return direction
+
+def block_weight(block: int, sd: float) -> float:
+    """A block counts for more if it has learnt from more rows, or has found more in them."""
+    return block * np.sqrt(sd)
+
+
+def less_trees(covariates: Covariates, direction: Array, usual: Schedule) -> Array:
+    """Take out what trees can form from Z alone."""
+    if not covariates.suit_trees(direction):
+        return direction
+    light = usual._replace(rounds=usual.rounds // 2)
+    trees = quick_trees.grow(covariates.binned, direction, covariates.weights, light)
+    return direction - trees.predict(covariates.binned)

@@ -25,12 +25,15 @@ def as_mean(sample: Sample, comparison: Comparison) -> tuple[Sample, Array | Non
     if sample.kind.is_plain:
         return sample, None
     model = Model.of([]) if is_wide(sample, comparison) else comparison.reduced
-    rough = next(fitted(sample, [model]))
-    # A line overshoots at its ends, and would leave those rows too little weight to be mended.
-    rough = np.clip(rough, *np.quantile(rough, [_TRIMMED, 1 - _TRIMMED], axis=0))
+    rough = trimmed(next(fitted(sample, [model])))
     if isinstance(sample.kind, Times):
-        rough = _refined_risks(sample, comparison.reduced, rough)
+        rough = refined_risks(sample, comparison.reduced, rough)
     return _relative_to(sample, rough)
+
+
+def trimmed(rough: Array) -> Array:
+    """A line overshoots at its ends, and would leave those rows too little weight to be mended."""
+    return np.clip(rough, *np.quantile(rough, [_TRIMMED, 1 - _TRIMMED], axis=0))
 
 
 def _relative_to(sample: Sample, rough: Array) -> tuple[Sample, Array]:
@@ -40,7 +43,7 @@ def _relative_to(sample: Sample, rough: Array) -> tuple[Sample, Array]:
     return replace(sample, y=y, kind=Numbers(), weights=weights / weights.mean()), sizes
 
 
-def _refined_risks(sample: Sample, reduced: Model, risks: Array) -> Array:
+def refined_risks(sample: Sample, reduced: Model, risks: Array) -> Array:
     """Fit the baseline hazard and a smooth hazard ratio in turn.
 
     Where a line misses a curve, the baseline hazard gets the wrong shape in time. A term that only

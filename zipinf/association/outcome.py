@@ -16,6 +16,12 @@ from zipinf.learners.stack import blend
 from zipinf.sample.kinds.base import Kind, dispersion
 
 
+def trust_if_skewed(standardised: Array) -> float:
+    """Sign flips suit symmetric residuals. Skewed ones hide their variance in rare rows."""
+    skewness = np.mean((standardised - standardised.mean()) ** 3)
+    return min(1.0, skewness**2)
+
+
 class Residuals(NamedTuple):
     """The arrays have a row for each row, and a column for each equation of the response."""
 
@@ -35,9 +41,7 @@ class Residuals(NamedTuple):
         variances = kind.variances(y, predictions)
         if variances is not None:
             return cls(values, whiten @ variances @ whiten, 1.0)
-        # Sign flips suit symmetric residuals. Skewed ones hide their variance in rare rows.
-        skewness = np.mean((values - values.mean()) ** 3)
-        return cls(values, np.ones((len(values), 1, 1)), min(1.0, skewness**2))
+        return cls(values, np.ones((len(values), 1, 1)), trust_if_skewed(values))
 
     @classmethod
     def of_means(cls, y: Array, predictions: Array, sizes: Array) -> "Residuals":

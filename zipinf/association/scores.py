@@ -12,6 +12,11 @@ from zipinf.checks import Array
 _BATCH_CELLS = 5_000_000
 
 
+def shortfall(scores: Array, modelled: Array) -> Array:
+    """Where rare rows hold the variance, a sample that lacks them must not look precise."""
+    return signflip.positive_part(modelled - scores.mT @ scores)
+
+
 @dataclass(frozen=True)
 class Scorer:
     residuals: Residuals
@@ -52,6 +57,5 @@ class Scorer:
         return two_sided / 2 if scores.sum() > 0 and two_sided < 1 else 1.0
 
     def _flip(self, scores: Array, modelled: Array) -> Array:
-        """Where rare rows hold the variance, a sample that lacks them must not look precise."""
-        unseen = self.residuals.trust * signflip.positive_part(modelled - scores.mT @ scores)
+        unseen = self.residuals.trust * shortfall(scores, modelled)
         return signflip.p_values(self.units.sums(scores), unseen, self.inflation)

@@ -21,6 +21,11 @@ def positive_part(matrices: Array) -> Array:
     return vectors * np.maximum(values, 0)[..., None, :] @ vectors.mT
 
 
+def least_third(second: Array) -> Array:
+    """With a handful of units the law is lumpy and its skewness can vanish. A χ² tail is safer."""
+    return second**2 / 2
+
+
 def p_values(scores: Array, unseen: Array | float = 0.0, inflation: float = 1.0) -> Array:
     """One test for each leading entry of `scores`, which is tests by units by directions.
 
@@ -47,8 +52,7 @@ def p_values(scores: Array, unseen: Array | float = 0.0, inflation: float = 1.0)
     # If one unit holds all of the variance, its sign changes nothing.
     varies = second > 1e-9
     second = np.where(varies, second, 1.0)
-    # With a handful of units the law is lumpy and its skewness can vanish. A χ² tail is safer.
-    third = np.maximum(third, second**2 / 2)
+    third = np.maximum(third, least_third(second))
     stretch = third / second
     freedom = second / stretch**2
     quantile = np.maximum(freedom + excess / stretch, 0)

@@ -73,6 +73,12 @@ def select(columns: Array, target: Array, allowed: Array, most: int) -> Array:
     return working[strongest[slopes[strongest] != 0]]
 
 
+def shared_axes_inflation(left: Array, rows: int) -> float:
+    """Two ridge residuals are large along the same axes, which widens the sum of their products."""
+    variances = np.concatenate([left, np.ones(rows - len(left))]) ** 2
+    return np.mean(variances**2) / np.mean(variances) ** 2
+
+
 @dataclass(frozen=True)
 class WideTests:
     """A job for the runner: the test of each comparison, by number."""
@@ -91,7 +97,7 @@ class WideTests:
         if self.ridge_predictions is None:
             return finding
         # Selection fails when very many columns matter a little, and ridge when a few matter much.
-        dense = self._after_ridge(comparison, self.ridge_predictions[index])
+        dense = self.after_ridge(comparison, self.ridge_predictions[index])
         return finding._replace(p_value=float(np.maximum(finding.p_value, dense)))
 
     @cached_property
@@ -176,14 +182,12 @@ class WideTests:
         freedom = min(capacity(self.sample), np.sum(1 - left(-20)) - 0.01)
         return axes, left(scipy.optimize.brentq(lambda at: np.sum(1 - left(at)) - freedom, -20, 20))
 
-    def _after_ridge(self, comparison: Comparison, predictions: Array) -> float:
+    def after_ridge(self, comparison: Comparison, predictions: Array) -> float:
         """A ridge residual on the other columns spans the same as one on all the columns."""
         sample, (axes, left) = self.sample, self._ridge
         x = self._columns[list(linear.tested_columns(comparison))].T
         u = (x - axes @ ((1 - left)[:, None] * (axes.T @ x))) / np.sqrt(self._weights)[:, None]
-        # Both residuals are large along the same axes, which widens the sum of their products.
-        spectrum = np.concatenate([left, np.ones(len(x) - len(left))]) ** 2
-        inflation = np.mean(spectrum**2) / np.mean(spectrum) ** 2
+        inflation = shared_axes_inflation(left, len(x))
         residuals = Residuals.of(sample.kind, sample.y, predictions)
         scorer = Scorer(residuals, self._weights, Units(sample.cluster, len(x)), inflation)
         return float(scorer.p_values(u[None])[0])

@@ -155,7 +155,7 @@ def _added_variance(
     return floor(spread * effective / held.units, effective, tau)
 
 
-def _unseen_variance(scorer: Scorer, moments: Moments, contrasts: Contrasts) -> Array | float:
+def unseen_variance(scorer: Scorer, moments: Moments, contrasts: Contrasts) -> Array | float:
     """By how much a model of the noise puts the variance of each gain above η²/n.
 
     A sample that lacks the rare large counts understates both the gain and its variance. That
@@ -182,7 +182,7 @@ def estimate(scorer: Scorer, contrasts: Contrasts, tau: float | None = None) -> 
         ordinary = ordinary * (1 + twice)
     added = _added_variance(scorer, moments, contrasts, tau)
     of_ratio = ratio_correction(gain, moments.var_denominator, moments.cov_denominator) / units
-    unseen = _unseen_variance(scorer, moments, contrasts)
+    unseen = unseen_variance(scorer, moments, contrasts)
     interval_variance = np.maximum(ordinary + of_ratio, 0) + unseen + added
 
     losses = Losses(

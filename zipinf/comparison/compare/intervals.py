@@ -40,13 +40,17 @@ def _one_repeat(scorer: Scorer, repeat: int) -> Spread:
     # of R² for a model that predicts like the mean.
     added = averaged.floor(var_parts, units, None)
     influence *= averaged.leverage_factor(scorer.unit_shares)
-    # Satterthwaite's degrees of freedom are few where a few units hold most of the variance.
+    df = np.minimum(observed_freedom(influence), averaged.degrees_of_freedom(scorer))
+    return Spread(loss, variance(influence) / units + added, df)
+
+
+def observed_freedom(influence: Array) -> Array:
+    """Satterthwaite's degrees of freedom are few if a few units hold most of the variance."""
+    units = influence.shape[1]
     squares = np.square(influence)
     total = squares.sum(axis=1, keepdims=True)
     shares = np.divide(squares, total, out=np.full(squares.shape, 1 / units), where=total > 0)
-    df = 2 / np.maximum(np.vecdot(shares, shares) - 1 / units, 2 / (units - 1))
-    df = np.minimum(df, averaged.degrees_of_freedom(scorer))
-    return Spread(loss, variance(influence) / units + added, df)
+    return 2 / np.maximum(np.vecdot(shares, shares) - 1 / units, 2 / (units - 1))
 
 
 def limits(scorer: Scorer, found: Spread, alpha: float) -> tuple[Array, Array]:

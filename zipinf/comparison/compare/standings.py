@@ -79,7 +79,7 @@ def rank(
     found, within_folds = _figures(pooled, same, alpha), None
     if measure.criterion.ranks:
         paired = _figures(Scorer(draws, measure), same, alpha)
-        found, within_folds = _covering(found, paired), 1 - paired.loss
+        found, within_folds = covering(found, paired), 1 - paired.loss
 
     tested = ~same[:, reference]
     p_value = found.p_value[:, reference]
@@ -123,7 +123,7 @@ def _figures(scorer: Scorer, same: Array, alpha: float) -> _Figures:
     return _Figures(spread.loss, low, high, gain, gain_low, gain_high, p_value)
 
 
-def _covering(pooled: _Figures, paired: _Figures) -> _Figures:
+def covering(pooled: _Figures, paired: _Figures) -> _Figures:
     """The pooled estimates, with intervals and tests that hold if either reckoning does.
 
     Pooling ranks the scores of different fits against each other. A row's own outcome then counts

@@ -49,17 +49,12 @@ class Means:
 
 
 def means(y: Array, rows: Array, fewest: int = FEWEST_ROWS) -> Means:
-    """Summarise the first k responses, for each k in `rows`. Under `fewest` are not usable.
-
-    A skewed sample that happens to lack large values has a low mean and a low spread together. So
-    each prefix gets one more response: its own mean plus the largest residual nearby.
-    """
+    """Summarise the first k responses, for each k in `rows`. Under `fewest` are not usable."""
     centre = y[: rows[0]].mean()
     spread = np.ptp(y) or 1.0
     y = (y - centre) / spread
     nearby = np.minimum(REACH * rows, len(y))
-    residuals = y - scipy.optimize.isotonic_regression(y).x
-    extra = np.cumsum(y)[rows - 1] / rows + np.maximum.accumulate(residuals)[nearby - 1]
+    extra = np.cumsum(y)[rows - 1] / rows + largest_residuals(y)[nearby - 1]
 
     def moment(power: int) -> Array:
         return (np.cumsum(y**power)[rows - 1] + extra**power) / (rows + 1)
@@ -74,6 +69,15 @@ def means(y: Array, rows: Array, fewest: int = FEWEST_ROWS) -> Means:
         lean=np.clip(skewness / np.sqrt(rows + 1), 0, 1) / 6,
         usable=(rows >= fewest) & (_above_smallest(y)[nearby - 1] >= FEWEST_ABOVE),
     )
+
+
+def largest_residuals(y: Array) -> Array:
+    """For each prefix, the largest residual from a rising fit.
+
+    A skewed sample that happens to lack large values has a low mean and a low spread together. So
+    each prefix gets one more response: its own mean plus the largest residual nearby.
+    """
+    return np.maximum.accumulate(y - scipy.optimize.isotonic_regression(y).x)
 
 
 def _above_smallest(y: Array) -> Array:

@@ -1,0 +1,394 @@
+"""For each correction of zipinf's own: how to switch it off, and tables on which it matters."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+
+import zipinf as zi
+from benchmarks import designs, importance_designs, outcomes_study
+
+ONE_TEST = "y ~ full(.) | reduced(. - x)"
+
+
+class Case(NamedTuple):
+    label: str
+    p_value: Callable
+    """From a generator. That of an interval is 0 if it misses the truth, and otherwise 1."""
+    real: bool = False
+    """Whether there is an effect to find."""
+
+    def run(self, number):
+        return self.p_value(np.random.default_rng([zlib.crc32(self.label.encode()), number]))
+
+
+class Correction(NamedTuple):
+    target: str
+    replacement: object
+    buys: Case
+    costs: Case
+    runs: int = 300
+
+    def off(self):
+        return mock.patch(f"zipinf.{self.target}", self.replacement)
+
+
+def importance(draw, n, formula=ONE_TEST, learner="smooth", **options):
+    def p_value(rng):
+        table = draw(n, rng)
+        return zi.importance(formula, table, learner=learner, n_jobs=1, **options).p_value
+
+    return p_value
+
+
+def sloped(draw, slope):
+    """The same table, with an effect of x."""
+    return lambda n, rng: draw(n, rng).assign(y=lambda d: d.y + slope * d.x)
+
+
+def pair(label, draw, n, slope, **options):
+    """A true null, and the same design with a slope. `draw` takes the slope last."""
+    return (
+        Case(label, importance(lambda n, rng: draw(n, rng, 0), n, **options)),
+        Case("The same, with a slope", importance(partial(draw, slope=slope), n, **options), True),
+    )
+
+
+def shared(name, n, slope):
+    draw = (importance_designs.HARD_NULLS | importance_designs.HARDER_NULLS)[name]
+    return pair(
+        f"{name.capitalize()}, n = {n}", lambda n, rng, slope: sloped(draw, slope)(n, rng), n, slope
+    )
+
+
+def shape(name, n):
+    draw = (importance_designs.EFFECTS | importance_designs.FURTHER_EFFECTS)[name]
+    return Case(f"{name.capitalize()}, n = {n}", importance(draw, n), True)
+
+
+def normal(n, rng, columns=2):
+    return pd.DataFrame(rng.standard_normal((n, columns))).add_prefix("z")
+
+
+def with_effect(effect, x=lambda n, rng: rng.standard_normal(n)):
+    def draw(n, rng):
+        d = normal(n, rng).assign(x=x(n, rng))
+        return d.assign(y=d.z0 + effect(d.x) + rng.standard_normal(n))
+
+    return draw
+
+
+def many_covariates(n, rng, slope):
+    d = normal(n, rng, n // 5)
+    x = d.z0 + rng.standard_normal(n)
+    return d.assign(x=x, y=0.5 * d.sum(axis=1) + slope * x + rng.standard_normal(n))
+
+
+def skewed(n, rng, slope):
+    d = normal(n, rng).assign(x=(np.arange(n) < n // 10) * 1.0)
+    return d.assign(y=d.z0 + slope * d.x + rng.lognormal(0, 1.5, n))
+
+
+def rare_events(n, rng, slope):
+    d = normal(n, rng).assign(x=(np.arange(n) < n // 10) * 1.0)
+    return d.assign(y=rng.logistic(size=n) < -2.7 + 0.5 * d.z0 + slope * d.x)
+
+
+def few_clusters(n, rng, slope):
+    site = np.arange(n) % 6
+    x, level = rng.standard_normal((2, 6))[:, site]
+    d = normal(n, rng).assign(x=x + 0.5 * rng.standard_normal(n), site=site)
+    return d.assign(y=d.z0 + slope * d.x + 0.5 * level + rng.standard_normal(n))
+
+
+def levelling_rates(n, rng, slope):
+    """The rate levels off in a skewed covariate, which a line overshoots."""
+    d = normal(n, rng).assign(z0=rng.lognormal(0, 1, n))
+    x = np.log(d.z0) + 0.5 * rng.standard_normal(n)
+    return d.assign(x=x, y=rng.poisson(np.exp(1 - 2 * np.tanh(d.z0 / 2) + slope * x)))
+
+
+def censored_by_x(n, rng, slope):
+    """The log hazard is curved in a covariate, and x sets the censoring."""
+    d = normal(n, rng).assign(x=rng.standard_normal(n))
+    failure = rng.exponential(np.exp(1 - 1.5 * np.abs(d.z0) - np.sin(2 * d.z1) - slope * d.x))
+    lost = rng.exponential(np.exp(1.5 * d.x))
+    return d.assign(time=np.minimum(failure, lost), died=failure <= lost)
+
+
+def dense(n, rng, slope):
+    """Twice as many columns as rows. All matter a little to y, and a tenth of them to x."""
+    d = normal(n, rng, 2 * n)
+    x = 0.7 * d.iloc[:, : n // 5].sum(axis=1) / np.sqrt(n // 5) + rng.standard_normal(n)
+    return d.assign(x=x, y=d.sum(axis=1) / np.sqrt(n) + slope * x + rng.standard_normal(n))
+
+
+def sparse(n, rng, slope):
+    d = normal(n, rng, n) + rng.standard_normal((n, 1))
+    x = 0.5 * d.z0 + rng.standard_normal(n)
+    return d.assign(x=x, y=d.z0 + d.z1 + slope * x + rng.standard_normal(n))
+
+
+def _lognormal(n, rng):
+    return rng.lognormal(0, 2, n)
+
+
+_TIMES = "Surv(time, died) ~ full(x + z0 + z1) | reduced(z0 + z1)"
+
+IMPORTANCE = {
+    "Leverage of the smooth fit": Correction(
+        "association.flexible.leverage_inflation",
+        lambda *_: 1.0,
+        *pair("12 covariates, n = 60", many_covariates, 60, 0.5),
+        runs=1000,
+    ),
+    "A larger share for the line": Correction(
+        "association.flexible.line_share",
+        lambda units: 0.4,
+        Case("Line, n = 30", importance(with_effect(lambda x: 0.7 * x), 30), True),
+        Case("Curve, n = 30", importance(with_effect(lambda x: 0.9 * x**2), 30), True),
+        runs=1000,
+    ),
+    "Corners": Correction(
+        "association.flexible._Term.corners",
+        lambda *_: (),
+        shape("corner", 500),
+        shape("line", 500),
+    ),
+    "Normal scores of a skewed term": Correction(
+        "association.directions.Shapes.straightened",
+        lambda self: self._modes[:, :0],
+        Case(
+            "Logarithm, n = 200",
+            importance(with_effect(lambda x: 0.13 * np.log(x), _lognormal), 200),
+            True,
+        ),
+        Case(
+            "Skewed line, n = 200",
+            importance(with_effect(lambda x: 0.02 * x, _lognormal), 200),
+            True,
+        ),
+    ),
+    "Least variance, skewed residuals": Correction(
+        "association.outcome.trust_if_skewed",
+        lambda residuals: 0.0,
+        *pair("Lognormal noise, an indicator", skewed, 200, 5),
+    ),
+    "Least variance, events": Correction(
+        "association.scores.shortfall",
+        lambda scores, modelled: 0.0,
+        *pair("7% events, an indicator", rare_events, 300, 1.8),
+    ),
+    "Least skewness of the law": Correction(
+        "association.signflip.least_third",
+        lambda second: 1e-6 * second**2,
+        *pair("6 clusters", few_clusters, 48, 2, cluster="site", folds=3),
+        runs=1000,
+    ),
+    "Undersmoothing": Correction(
+        "association.guard._UNDERSMOOTHING", 1, *shared("same ridge", 300, 0.3)
+    ),
+    "Roughness": Correction(
+        "association.guard.roughness_of", lambda tree_share: 0.0, *shared("same step", 500, 0.2)
+    ),
+    "The leaves of one tree": Correction(
+        "association.guard.with_leaves",
+        lambda covariates, x, _: zi.association.guard.undersmoothed(covariates.generous(x)),
+        *shared("same step", 200, 0.3),
+    ),
+    "Weights of the learned blocks": Correction(
+        "association.learned.block_weight",
+        lambda block, sd: sd,
+        shape("checkerboard", 400),
+        shape("wave", 400),
+    ),
+    "Trees out of the learned direction": Correction(
+        "association.learned.less_trees",
+        lambda covariates, direction, usual: direction,
+        shared("same step", 400, 0)[0],
+        shape("checkerboard", 400),
+    ),
+    "Trimmed expected counts": Correction(
+        "association.means.trimmed",
+        lambda rough: rough,
+        *pair("Rates that level off", levelling_rates, 300, 0.35, family="poisson"),
+    ),
+    "A smooth baseline hazard": Correction(
+        "association.means.refined_risks",
+        lambda sample, reduced, risks: risks,
+        *pair("A term that sets the censoring", censored_by_x, 600, 0.25, formula=_TIMES),
+        runs=200,
+    ),
+    "Ridge's second p-value": Correction(
+        "association.wide.WideTests.after_ridge",
+        lambda *_: 0.0,
+        *pair("200 weak columns, n = 100", dense, 100, 0.4, learner="ridge"),
+    ),
+    "Ridge's shared axes": Correction(
+        "association.wide.shared_axes_inflation",
+        lambda *_: 1.0,
+        *pair("100 correlated columns, n = 100", sparse, 100, 0.3, learner="ridge"),
+        runs=1000,
+    ),
+}
+
+
+def zipper(generate, formula=designs.ONE_TEST, **options):
+    def p_value(rng):
+        seed = int(rng.integers(2**31))
+        return zi.zipper(formula, generate(rng), rng=seed, n_jobs=1, **options).p_value
+
+    return p_value
+
+
+def _lognormal_noise(slope):
+    generate = partial(designs.regression, noise="lognormal", slope=slope)
+    return zipper(generate, method="zipper")
+
+
+def _faint_classes(shift):
+    def generate(rng):
+        table = designs.pure_noise(rng, p=20, events=250)
+        return table | {"x0": table["x0"] + shift * table["y"]}
+
+    return zipper(generate, designs.AGAINST_CONSTANT if not shift else "y ~ x0", method="zipper")
+
+
+def _clusters(slope):
+    generate = partial(designs.unequal_clusters, slope=slope)
+    return zipper(generate, designs.RIVALS, cluster="group")
+
+
+def _overdispersed(truth):
+    """The gain of a + b over a is 0.329, on a table of two million rows."""
+
+    def p_value(rng):
+        table = outcomes_study.counts(rng, 500, level=1, shape=1)
+        formula = "y ~ full(a + b + offset(log(years))) | reduced(a + offset(log(years)))"
+        row = zi.zipper(formula, table).tidy().iloc[0]
+        return float(row.conf_low <= truth <= row.conf_high)
+
+    return p_value
+
+
+def _auc_over_constant(shift):
+    def p_value(rng):
+        table = designs.rare_rivals(rng, n=100, events=23, shift=shift)
+        models = ["y ~ 1", "y ~ x0"]
+        return zi.compare(models, table, criteria="auc", cluster=np.arange(100)).tidy().p_value[1]
+
+    return p_value
+
+
+def _constant_auc(rng):
+    table = designs.pure_noise(rng, n=103, events=int(rng.integers(11, 40)))
+    value = zi.compare(["y ~ 1"], table, criteria="auc").tidy().value[0]
+    return float(abs(value - 0.5) < 0.02)
+
+
+def _skewed_score(truth):
+    """Noise with a variance of 1, and nothing to fit."""
+
+    def p_value(rng):
+        table = {"y": designs.NOISE["skewed"](rng, 100)}
+        row = zi.compare(["y ~ 1"], table, criteria="mse").tidy().iloc[0]
+        return float(row.conf_low <= truth <= row.conf_high)
+
+    return p_value
+
+
+_CLUSTERS = (
+    Case("20 unequal clusters, equal models", _clusters(1.0)),
+    Case("The same, one model better", _clusters(2.5), True),
+)
+
+COMPARISONS = {
+    "Leverage of a large unit": Correction(
+        "comparison.averaged.leverage_factor", np.ones_like, *_CLUSTERS, runs=2000
+    ),
+    "Degrees of freedom of unequal units": Correction(
+        "comparison.averaged.degrees_of_freedom", lambda scorer: np.inf, *_CLUSTERS, runs=2000
+    ),
+    "A model of the counts' noise": Correction(
+        "comparison.averaged.unseen_variance",
+        lambda *_: 0.0,
+        Case("Overdispersed counts: interval misses", _overdispersed(0.329)),
+        Case("The same: interval leaves out 0", _overdispersed(0), True),
+        runs=1000,
+    ),
+    "Heavy tails in one zip": Correction(
+        "comparison.zipping.inference._HEAVY_TAILS",
+        np.inf,
+        Case("Lognormal noise", _lognormal_noise(0)),
+        Case("The same, with a slope", _lognormal_noise(0.8), True),
+        runs=2000,
+    ),
+    "Constant losses in one zip": Correction(
+        "comparison.zipping.inference._FITTING_NOISE",
+        0,
+        Case("Balanced classes, noise", _faint_classes(0)),
+        Case("The same, with a shift", _faint_classes(0.4), True),
+        runs=1000,
+    ),
+    "AUC within folds too": Correction(
+        "comparison.compare.standings.covering",
+        lambda pooled, paired: pooled,
+        Case("Noise against the constant", _auc_over_constant(0)),
+        Case("The same, with a shift", _auc_over_constant(1), True),
+        runs=1000,
+    ),
+    "One constant for all folds": Correction(
+        "comparison.compare.predictions.with_level_baselines",
+        lambda held, candidates: held,
+        Case("The constant's AUC is not 0.5", _constant_auc),
+        Case("A shift, by AUC", _auc_over_constant(1), True),
+    ),
+    "Degrees of freedom of a score": Correction(
+        "comparison.compare.intervals.observed_freedom",
+        lambda influence: np.full(len(influence), 1e9),
+        Case("Skewed noise: interval misses", _skewed_score(1.0125)),
+        Case("The same: interval leaves out 2", _skewed_score(2), True),
+        runs=2000,
+    ),
+}
+
+
+def _t_scan(draw, mean):
+    def p_value(rng):
+        y = draw(rng)
+        return zi.fmin_from_scores(y, np.arange(len(y)), method="t-scan").p_value(mean)
+
+    return p_value
+
+
+def _costs(rng):
+    return rng.lognormal(0, 1.5, 300)
+
+
+def _rare_costs(rng):
+    """Less 1, since a response of 0 in every row is refused."""
+    return rng.exponential(size=100) * (rng.random(100) < 0.03) - 1
+
+
+BOUNDS = {
+    "The t-scan's extra response": Correction(
+        "extremum.sequences.studentised.largest_residuals",
+        np.zeros_like,
+        Case("Lognormal: bound misses", _t_scan(_costs, np.exp(1.125))),
+        Case("The same: below twice the mean", _t_scan(_costs, 2 * np.exp(1.125)), True),
+        runs=1000,
+    ),
+    "The t-scan's five responses": Correction(
+        "extremum.sequences.studentised.FEWEST_ABOVE",
+        0,
+        Case("97% zeros: bound misses", _t_scan(_rare_costs, -0.97)),
+        Case("The same: below ten times the mean", _t_scan(_rare_costs, -0.7), True),
+        runs=1000,
+    ),
+}
+
+CORRECTIONS = IMPORTANCE | COMPARISONS | BOUNDS
