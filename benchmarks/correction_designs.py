@@ -128,9 +128,16 @@ def dense(n, rng, slope):
 
 
 def sparse(n, rng, slope):
-    d = normal(n, rng, n) + rng.standard_normal((n, 1))
+    d = normal(n, rng, 2 * n)
     x = 0.5 * d.z0 + rng.standard_normal(n)
     return d.assign(x=x, y=d.z0 + d.z1 + slope * x + rng.standard_normal(n))
+
+
+def steep_step(n, rng, slope):
+    d = normal(n, rng, 4)
+    step = 2.5 * (d.z0 > 0) * (d.z1 > 0)
+    x = step + 0.7 * rng.standard_normal(n)
+    return d.assign(x=x, y=step + slope * x + rng.standard_normal(n))
 
 
 def _lognormal(n, rng):
@@ -174,7 +181,7 @@ IMPORTANCE = {
         ),
     ),
     "Least variance, skewed residuals": Correction(
-        "association.outcome.trust_if_skewed",
+        "association.residuals.trust_if_skewed",
         lambda residuals: 0.0,
         *pair("Lognormal noise, an indicator", skewed, 200, 5),
     ),
@@ -184,21 +191,23 @@ IMPORTANCE = {
         *pair("7% events, an indicator", rare_events, 300, 1.8),
     ),
     "Least skewness of the law": Correction(
-        "association.signflip.least_third",
+        "variance.signflip.least_third",
         lambda second: 1e-6 * second**2,
         *pair("6 clusters", few_clusters, 48, 2, cluster="site", folds=3),
         runs=1000,
     ),
     "Undersmoothing": Correction(
-        "association.guard._UNDERSMOOTHING", 1, *shared("same ridge", 300, 0.3)
+        "association.guard._UNDERSMOOTHING", 1, *shared("same curve", 100, 0.5), runs=1000
     ),
     "Roughness": Correction(
-        "association.guard.roughness_of", lambda tree_share: 0.0, *shared("same step", 500, 0.2)
+        "association.guard.roughness_of",
+        lambda tree_share: 0.0,
+        *pair("A steep shared step, n = 500", steep_step, 500, 0.25),
     ),
     "The leaves of one tree": Correction(
         "association.guard.with_leaves",
         lambda covariates, x, _: zi.association.guard.undersmoothed(covariates.generous(x)),
-        *shared("same step", 200, 0.3),
+        *pair("A steep shared step, n = 200", steep_step, 200, 0.4),
     ),
     "Weights of the learned blocks": Correction(
         "association.learned.block_weight",
@@ -215,7 +224,7 @@ IMPORTANCE = {
     "Trimmed expected counts": Correction(
         "association.means.trimmed",
         lambda rough: rough,
-        *pair("Rates that level off", levelling_rates, 300, 0.35, family="poisson"),
+        *pair("Rates that level off", levelling_rates, 1500, 0.15, family="poisson"),
     ),
     "A smooth baseline hazard": Correction(
         "association.means.refined_risks",
@@ -231,7 +240,7 @@ IMPORTANCE = {
     "Ridge's shared axes": Correction(
         "association.wide.shared_axes_inflation",
         lambda *_: 1.0,
-        *pair("100 correlated columns, n = 100", sparse, 100, 0.3, learner="ridge"),
+        *pair("200 columns, n = 100", sparse, 100, 0.3, learner="ridge"),
         runs=1000,
     ),
 }
@@ -252,10 +261,10 @@ def _lognormal_noise(slope):
 
 def _faint_classes(shift):
     def generate(rng):
-        table = designs.pure_noise(rng, p=20, events=250)
+        table = designs.pure_noise(rng, events=250)
         return table | {"x0": table["x0"] + shift * table["y"]}
 
-    return zipper(generate, designs.AGAINST_CONSTANT if not shift else "y ~ x0", method="zipper")
+    return zipper(generate, "y ~ x0", method="zipper")
 
 
 def _clusters(slope):
@@ -308,10 +317,10 @@ _CLUSTERS = (
 
 COMPARISONS = {
     "Leverage of a large unit": Correction(
-        "comparison.averaged.leverage_factor", np.ones_like, *_CLUSTERS, runs=2000
+        "variance.freedom.leverage_factor", np.ones_like, *_CLUSTERS, runs=2000
     ),
     "Degrees of freedom of unequal units": Correction(
-        "comparison.averaged.degrees_of_freedom", lambda scorer: np.inf, *_CLUSTERS, runs=2000
+        "variance.freedom.of_shares", lambda *_: np.inf, *_CLUSTERS, runs=2000
     ),
     "A model of the counts' noise": Correction(
         "comparison.averaged.unseen_variance",
@@ -321,14 +330,14 @@ COMPARISONS = {
         runs=1000,
     ),
     "Heavy tails in one zip": Correction(
-        "comparison.zipping.inference._HEAVY_TAILS",
+        "comparison.zips._HEAVY_TAILS",
         np.inf,
         Case("Lognormal noise", _lognormal_noise(0)),
         Case("The same, with a slope", _lognormal_noise(0.8), True),
         runs=2000,
     ),
     "Constant losses in one zip": Correction(
-        "comparison.zipping.inference._FITTING_NOISE",
+        "comparison.zips._FITTING_NOISE",
         0,
         Case("Balanced classes, noise", _faint_classes(0)),
         Case("The same, with a shift", _faint_classes(0.4), True),
@@ -348,7 +357,7 @@ COMPARISONS = {
         Case("A shift, by AUC", _auc_over_constant(1), True),
     ),
     "Degrees of freedom of a score": Correction(
-        "comparison.compare.intervals.observed_freedom",
+        "variance.freedom.of_influence",
         lambda influence: np.full(len(influence), 1e9),
         Case("Skewed noise: interval misses", _skewed_score(1.0125)),
         Case("The same: interval leaves out 2", _skewed_score(2), True),

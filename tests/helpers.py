@@ -66,3 +66,8 @@ def _bound(function):
 
 
 CALLS = {"zipper": zi.zipper, "fmin": _bound(zi.fmin), "fmax": _bound(zi.fmax)}
+
+
+def drained(log):
+    """The entries of a queue. Each fit gets a copy of a function learner, but they share those."""
+    return [log.get() for _ in range(log.qsize())]

@@ -2,24 +2,24 @@
 
 from zipinf import datasets
 from zipinf.association.call import importance
-from zipinf.association.result import ImportanceResult
+from zipinf.association.report import ImportanceResult
 from zipinf.comparison.compare.call import compare
-from zipinf.comparison.compare.result import CompareResult
+from zipinf.comparison.compare.report import CompareResult
 from zipinf.comparison.zipper.call import zipper
 from zipinf.comparison.zipper.given import zipper_from_predictions
-from zipinf.comparison.zipper.result import ZipperResult
+from zipinf.comparison.zipper.report import ZipperResult
 from zipinf.errors import ZipinfError, ZipinfWarning
 from zipinf.extremum.bound.call import fmax, fmax_from_scores, fmin, fmin_from_scores
-from zipinf.extremum.bound.result import BoundResult
+from zipinf.extremum.bound.report import BoundResult
 from zipinf.extremum.subgroup.call import subgroup
-from zipinf.extremum.subgroup.result import SubgroupResult
+from zipinf.extremum.subgroup.report import SubgroupResult
 from zipinf.learners.plugins.statsmodels import Statsmodels
 from zipinf.planning.power.call import power, sample_size
-from zipinf.planning.power.result import PowerResult
+from zipinf.planning.power.report import PowerResult
 from zipinf.planning.simulation.call import simulate
-from zipinf.planning.simulation.result import SimulationResult
+from zipinf.planning.simulation.report import SimulationResult
 from zipinf.report.combined.call import table
-from zipinf.report.combined.result import Combined
+from zipinf.report.combined.report import Combined
 from zipinf.report.model import Math
 from zipinf.report.result import Result
 from zipinf.stored import format as _format

@@ -57,3 +57,9 @@ def adjust(p_values: Array, name: str) -> Array:
     adjusted = np.empty_like(ranked)
     np.put_along_axis(adjusted, order, np.minimum(ranked, 1), -1)
     return adjusted
+
+
+def simes(p_values: Array, weights: Array) -> float:
+    """The smallest of p / (weight × rank), ranking by p / weight. Weights are made to sum to 1."""
+    ratios = np.sort(p_values * weights.sum() / weights)
+    return min(1.0, float(np.min(ratios / np.arange(1, len(ratios) + 1))))

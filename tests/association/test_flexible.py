@@ -9,8 +9,8 @@ from sklearn.dummy import DummyRegressor
 
 import zipinf as zi
 from tests.helpers import allowed, prose
-from zipinf.association import signflip
-from zipinf.association.simes import simes
+from zipinf.multiplicity import simes
+from zipinf.variance import signflip
 
 ONE = "y ~ full(.) | reduced(. - x)"
 

@@ -1,5 +1,6 @@
 import json
 import pickle
+from queue import SimpleQueue
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from statsmodels.stats.multitest import multipletests
 
 import zipinf as zi
-from tests.helpers import REFERENCE, allowed, assert_same, make_table, prose
+from tests.helpers import REFERENCE, allowed, assert_same, drained, make_table, prose
 
 MODELS = {"b": "y ~ b", "g": "y ~ g", "a": "y ~ a + b", "all": "y ~ a + b + g"}
 METRICS = {
@@ -169,15 +170,15 @@ def test_the_set_holds_a_tied_model_and_intervals_cover():
 
 
 def test_each_model_is_fitted_once_with_its_own_columns_in_its_own_order():
-    table, seen = make_table(), []
+    table, seen = make_table(), SimpleQueue()
 
     def spy(x_train, y_train, x_test):
-        seen.append(x_test.shape[1])
+        seen.put(x_test.shape[1])
         return x_test[:, 0]
 
     models = {"ab": ("y ~ a + b", spy), "bak": ("y ~ b + a + k", spy), "linear": "y ~ k"}
     predictions = zi.compare(models, table, criteria=FOR_NUMBERS, n_jobs=1).predictions()
-    assert sorted(seen) == [2] * 5 + [3] * 5
+    assert sorted(drained(seen)) == [2] * 5 + [3] * 5
     np.testing.assert_array_equal(predictions.ab, table.a)
     np.testing.assert_array_equal(predictions.bak, table.b)
 

@@ -1,4 +1,5 @@
 import time
+from queue import SimpleQueue
 
 import numpy as np
 import pandas as pd
@@ -6,19 +7,19 @@ import pytest
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, PredefinedSplit
 
 import zipinf as zi
-from tests.helpers import ONE, assert_same
+from tests.helpers import ONE, assert_same, drained
 
 
 def held_out_rows(table, **options):
     """The rows of each fold, as a learner meets them."""
-    seen = []
+    seen = SimpleQueue()
 
     def spy(x_train, y_train, x_test):
-        seen.append(x_test[:, 0].astype(int))
+        seen.put(x_test[:, 0].astype(int))
         return np.full(len(x_test), 0.5)
 
     zi.zipper("y ~ row", table.assign(row=range(len(table))), learner=spy, n_jobs=1, **options)
-    return seen
+    return drained(seen)
 
 
 def test_folds_are_stratified(table):

@@ -76,17 +76,11 @@ def test_one_long_job_is_enough_to_start_a_pool(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("finished", "imported", "pays"),
-    [
-        ([1.0], False, True),
-        ([1.0], True, False),
-        ([1.0, 1.01], True, False),
-        ([1.0, 1.5], True, True),
-        ([0.1], False, False),
-    ],
+    ("finished", "pays"),
+    [([1.0], False), ([1.0, 1.01], False), ([1.0, 1.5], True), ([0.1], False), ([5.0], True)],
 )
-def test_time_spent_on_imports_does_not_start_a_pool(finished, imported, pays):
-    assert parallel._pool_pays(finished, 30, imported) == pays
+def test_time_spent_on_imports_does_not_start_a_pool(finished, pays):
+    assert parallel._pool_pays(finished, 30) == pays
 
 
 def test_a_learner_that_cannot_be_pickled_stays_in_the_process(monkeypatch, table):

@@ -1,5 +1,6 @@
 import math
 from itertools import pairwise
+from queue import SimpleQueue
 
 import numpy as np
 import pandas as pd
@@ -10,19 +11,20 @@ from sklearn.linear_model import LogisticRegression
 import zipinf as zi
 from benchmarks import designs
 from tests.extremum.helpers import in_order
-from tests.helpers import prose
+from tests.helpers import drained, prose
 from zipinf.extremum import methods
 from zipinf.extremum.bound import ordering
 
 
 def test_a_response_is_unseen_until_its_row_is_placed(table):
-    rounds = []
+    log = SimpleQueue()
 
     def spy(x_train, y_train, x_test):
-        rounds.append((set(x_train[:, 0]), set(x_test[:, 0])))
+        log.put((set(x_train[:, 0]), set(x_test[:, 0])))
         return x_test[:, 0]
 
     zi.fmin("y ~ row", table.assign(row=range(120)), bounds=(-99, 99), learner=spy)
+    rounds = drained(log)
     sizes = ordering.batches(len(rounds[0][1]), refit=True)
     assert len(rounds) == len(sizes) > 1
     for (train, test), (later, _), size in zip(rounds, rounds[1:], sizes, strict=False):
@@ -32,10 +34,10 @@ def test_a_response_is_unseen_until_its_row_is_placed(table):
 
 def test_the_split_ignores_the_response(table):
     def training_rows(y):
-        seen = []
-        learner = lambda x, y, test: seen.append(x[:, 0].tolist()) or test[:, 0]  # noqa: E731
+        seen = SimpleQueue()
+        learner = lambda x, y, test: seen.put(x[:, 0].tolist()) or test[:, 0]  # noqa: E731
         zi.fmin("y ~ a", table.assign(y=y), learner=learner, refit=False, train_share=0.3)
-        return seen
+        return drained(seen)
 
     assert training_rows(table.a > 0) == training_rows(table.b > 1)
     assert [len(rows) for rows in training_rows(table.a > 0)] == [36]
@@ -174,14 +176,15 @@ def test_the_report_accounts_for_the_rows(table):
 
 
 def test_the_scan_places_rows_from_the_back_before_it_sees_them(table):
-    rounds = []
+    log = SimpleQueue()
 
     def spy(x_train, y_train, x_test):
-        rounds.append((set(x_train[:, 0]), set(x_test[:, 0])))
+        log.put((set(x_train[:, 0]), set(x_test[:, 0])))
         return x_test[:, 0]
 
     rows = table.assign(row=range(120), y=table.y > 0)
     result = zi.fmin("y ~ row", rows, learner=spy)
+    rounds = drained(log)
     assert len(rounds) > 2
     for (train, test), (later, left) in pairwise(rounds):
         assert later - train == test - left

@@ -69,7 +69,7 @@ def test_losing_rows_just_before_their_event_certifies_nothing():
         (FORMULA, None, "needs horizon="),
         (FORMULA, 50, "longest follow-up, 9"),
         (FORMULA, -1, "above 0"),
-        ("died ~ x", 5, "only to a response written as Surv"),
+        ("died ~ x", 5, "only to a response Surv"),
     ],
 )
 def test_bad_horizons(formula, horizon, message, cohort):

@@ -57,7 +57,7 @@ def stage_of(values, number=1, ceiling=1.0):
 
 @pytest.mark.parametrize(("rows", "c", "alpha"), [(400, 0.06, 0.05), (600, 0.7, 0.01)])
 def test_the_binomial_boundary_spends_alpha_and_no_more(rows, c, alpha):
-    certifier = certifiers.Binomial(rows, c, alpha, 0, 1)
+    certifier = certifiers.BinomialCertifier(rows, c, alpha, 0, 1)
     # passes[e, k - 1] is the verdict on k rows with e events, for k >= e.
     passes = np.array(
         [certifier.passes(stage_of(1.0 * (np.arange(rows) < e))) for e in range(rows)]
@@ -72,7 +72,7 @@ def test_the_binomial_boundary_spends_alpha_and_no_more(rows, c, alpha):
 
 
 def test_betting_is_the_wealth_against_its_stages_level():
-    certifier = certifiers.Betting.of(0.4, 0.05, [0.7, 0.5, 0])
+    certifier = certifiers.BettingCertifier.of(0.4, 0.05, [0.7, 0.5, 0])
     assert certifier.levels.sum() == pytest.approx(0.05)
     values = np.random.default_rng(0).beta(1, 3, 200)
     goal = 1 / certifier.levels[0]
@@ -91,7 +91,7 @@ def all_stages(table, options):
         return np.zeros(len(stage.counts), bool)
 
     with pytest.MonkeyPatch.context() as patch:
-        for certifier in (certifiers.Binomial, certifiers.Betting):
+        for certifier in (certifiers.BinomialCertifier, certifiers.BettingCertifier):
             patch.setattr(certifier, "passes", record)
             patch.setattr(certifier, "limit", lambda *_: np.inf)
         zi.subgroup("y ~ .", table, **options)

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 import zipinf as zi
 from benchmarks import subgroup_designs
 from tests.helpers import allowed, assert_same, prose
-from zipinf.extremum.outcomes import Outcomes, Subject
+from zipinf.extremum.estimand import Estimand, Subject
 from zipinf.extremum.sequences.betting import CappedBetting
-from zipinf.extremum.trial import Arms, Trial
+from zipinf.sample.trial import Arms, Trial
 
 ARMS = {"treatment": "arm", "propensity": 0.5}
 
@@ -44,7 +44,7 @@ def test_effects_have_the_right_mean_and_stay_under_their_ceiling(chance, treate
     arms = Arms("arm", "1", "0", 2, chance, chance)
     design = Trial(arms, arm == 1, np.full(4, chance))
     for sign in (1, -1):
-        outcomes = Outcomes("y", y, sign, 0, 1, True, Subject(arms=arms), design)
+        outcomes = Estimand("y", y, sign, 0, 1, True, Subject(arms=arms), design)
         values = outcomes.values(np.arange(4), np.full(4, m))
         assert weights @ values == pytest.approx(treated - control, abs=1e-12)
         assert outcomes.ceiling(m) == pytest.approx(np.max(sign * values))

@@ -94,7 +94,8 @@ def test_offsets_add_up_and_are_no_terms(right, data):
     assert design.column_names == ("x",)
     assert [design.labels[term] for term in design.full] == ["1", "x"]
     assert design.reduced in (None, design.full[:1])
-    assert design.spec.build({"x": [2.0]})[0].tolist() == [[2.0]]
+    rows, _ = design.spec.build({"x": [2.0], "n": [1], "time": [3]})
+    assert (rows.x.tolist(), rows.offset.tolist()) == ([[2]], [3])
 
 
 @pytest.mark.parametrize(

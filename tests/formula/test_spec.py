@@ -32,6 +32,11 @@ BEYOND_R = [
 FORMULAS = [case["formula"] for case in CASES] + BEYOND_R
 
 
+def columns_for(spec, table):
+    rows, usable = spec.build(table)
+    return rows.x, usable
+
+
 def assert_plain(value):
     if dataclasses.is_dataclass(value):
         assert value.__dataclass_params__.frozen
@@ -56,7 +61,7 @@ def test_a_row_gets_the_same_columns_alone(formula):
     used = np.arange(len(TABLE)) if design.rows is None else design.rows
     predictors = TABLE.drop(columns=["y", "gappy_y"])
     for some in ([1], [len(used) - 2], list(range(len(used)))[::-1]):
-        x, usable = spec.build(predictors.iloc[used[some]])
+        x, usable = columns_for(spec, predictors.iloc[used[some]])
         assert usable.all()
         np.testing.assert_allclose(x, design.x[some], rtol=1e-13, atol=1e-15)
 
@@ -65,7 +70,7 @@ def test_a_row_gets_the_same_columns_alone(formula):
 def test_any_rows_get_exactly_their_columns(rows):
     table = make_table()
     design = build(parse("y ~ ns(a, 3) * g + poly(b, 2) + cut(k, 3) + rank(k) + bs(b)"), table)
-    x, _ = design.spec.build(table.iloc[rows])
+    x, _ = columns_for(design.spec, table.iloc[rows])
     np.testing.assert_array_equal(x, design.x[rows])
 
 
@@ -84,19 +89,19 @@ def test_rows_that_are_not_usable(table):
         ],
         columns=["a", "g", "k", "b"],
     )
-    x, usable = spec.build(new)
+    x, usable = columns_for(spec, new)
     assert usable.tolist() == [True, False, False, False, False, False, False, True]
     np.testing.assert_array_equal(x[usable], [[1, 1, 0, 0, 1], [2, 0, 1, 0, 0]])
     assert np.isnan(x[~usable]).all()
     for row in range(len(new)):
-        assert spec.build(new.iloc[[row]])[1] == usable[row]
-    np.testing.assert_array_equal(spec.build(pl.from_pandas(new))[0], x)
+        assert columns_for(spec, new.iloc[[row]])[1] == usable[row]
+    np.testing.assert_array_equal(columns_for(spec, pl.from_pandas(new))[0], x)
 
 
 @pytest.mark.parametrize("term", ["g", "factor(k)", "interaction(g, k > 3)"])
 def test_a_level_that_only_dropped_rows_had_is_unseen(term, table):
     table.loc[0, ["y", "g", "k"]] = [np.nan, "rare", 77]
-    _, usable = build(parse(f"y ~ {term}"), table).spec.build(table)
+    _, usable = columns_for(build(parse(f"y ~ {term}"), table).spec, table)
     assert np.flatnonzero(~usable).tolist() == [0]
 
 
@@ -116,14 +121,16 @@ def test_a_column_is_read_as_it_was_at_first(column, term, table):
     table["v"] = pd.Series(column).iloc[[0, 1, 2] * 40].array
     design = build(parse(f"y ~ {term}"), table)
     for row in range(3):
-        np.testing.assert_array_equal(design.spec.build(table.iloc[[row]])[0], design.x[[row]])
+        np.testing.assert_array_equal(
+            columns_for(design.spec, table.iloc[[row]])[0], design.x[[row]]
+        )
 
 
 def test_new_values_extend_ranks_and_splines(table):
     table["k"] = [10, 20, 30] * 40
-    ranks, _ = build(parse("y ~ rank(k)"), table).spec.build({"k": [5, 10, 15, 35]})
+    ranks, _ = columns_for(build(parse("y ~ rank(k)"), table).spec, {"k": [5, 10, 15, 35]})
     assert ranks.ravel().tolist() == [0.5, 20.5, 40.5, 120.5]
-    line, _ = build(parse("y ~ ns(a, 3)"), table).spec.build({"a": [10, 20, 30]})
+    line, _ = columns_for(build(parse("y ~ ns(a, 3)"), table).spec, {"a": [10, 20, 30]})
     np.testing.assert_allclose(line[1], (line[0] + line[2]) / 2)
 
 
@@ -137,7 +144,7 @@ def test_new_values_extend_ranks_and_splines(table):
 )
 def test_new_rows_that_cannot_be_read(new, message, table):
     with pytest.raises(zi.ZipinfError, match=message):
-        build(parse("y ~ k"), table).spec.build(new)
+        columns_for(build(parse("y ~ k"), table).spec, new)
 
 
 def cube(x):
@@ -150,7 +157,7 @@ def winsorise(x):
 
 def test_own_functions_are_kept(table):
     spec = pickle.loads(pickle.dumps(build(parse("y ~ cube(a - mean(a))"), table).spec))
-    x, _ = spec.build({"a": [2 + table.a.mean()]})
+    x, _ = columns_for(spec, {"a": [2 + table.a.mean()]})
     assert x.item() == pytest.approx(8)
 
 
@@ -158,4 +165,4 @@ def test_own_functions_are_kept(table):
 def test_a_term_that_cannot_be_frozen_is_refused(term, table):
     design = build(parse(f"y ~ {term}"), table)
     with pytest.raises(zi.ZipinfError, match="cannot be computed for new rows"):
-        design.spec.build(table)
+        columns_for(design.spec, table)

@@ -7,6 +7,7 @@ from zipinf.learners.base import Split
 from zipinf.sample.kinds.classes import Classes
 from zipinf.sample.kinds.numbers import Numbers
 from zipinf.sample.sample import Sample
+from zipinf.variance.units import Units
 
 
 def responses(kind):
@@ -20,7 +21,10 @@ def least_squares(x_train, y_train, x_test):
     return LinearRegression().fit(x_train, y_train).predict(x_test)[:, None]
 
 
-def split_of(x, y, classes=0, **others):
+def split_of(x, y, classes=0, cluster=None, weights=None, **others):
     """The first 20 rows are held out."""
     kind = Classes(tuple("abc"[:classes])) if classes else Numbers()
-    return Split(Sample(np.asfortranarray(x), y * 1.0, kind, **others), np.arange(20), seed=0)
+    units = Units(len(y), cluster, weights)
+    return Split(
+        Sample(np.asfortranarray(x), y * 1.0, kind, units, **others), np.arange(20), seed=0
+    )

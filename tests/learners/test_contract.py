@@ -1,5 +1,6 @@
 import random
 import warnings
+from queue import SimpleQueue
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 import zipinf as zi
-from tests.helpers import assert_same, held_out
+from tests.helpers import assert_same, drained, held_out
 from tests.learners.helpers import least_squares, responses
 
 
@@ -36,20 +37,19 @@ def test_plug_ins_agree_with_linear(learner, table):
 
 
 def test_what_a_plug_in_sees_and_how_often(table):
-    seen = []
+    seen = SimpleQueue()
 
     def spy(x_train, y_train, x_test):
         assert (x_train.dtype, y_train.shape, type(x_test)) == (float, (96,), np.ndarray)
-        seen.append(x_train.shape[1])
+        seen.put(x_train.shape[1])
         x_train[:], y_train[:] = 0, 0
         return np.zeros(len(x_test))
 
     before = table.copy()
     zi.zipper("y ~ a + b + g", table, learner=spy, n_jobs=1)
-    assert sorted(seen) == sorted([4, 3, 3, 2] * 5)
-    seen.clear()
+    assert sorted(drained(seen)) == sorted([4, 3, 3, 2] * 5)
     result = zi.zipper("y ~ a", table, learner=spy, folds=np.arange(120) % 5, n_jobs=1)
-    assert seen == [1] * 5
+    assert drained(seen) == [1] * 5
     assert held_out(result, 1)[0] == pytest.approx(table.y[np.arange(120) % 5 != 0].mean())
     pd.testing.assert_frame_equal(table, before)
 

@@ -131,26 +131,21 @@ def test_a_warm_started_model_in_a_closure_starts_cold(table):
     assert_same(*(zi.zipper("y ~ a", table, learner=learner(warm)) for warm in (True, False)))
 
 
-CALLS = []
+def test_a_function_that_cannot_be_copied_is_refused(table):
+    numbers = (number for number in range(99))
+    with pytest.raises(zi.ZipinfError, match=r"fresh copy.*generator"):
+        zi.zipper("y ~ a", table, learner=lambda x, y, test: test[:, 0] + next(numbers))
 
 
-def test_a_list_that_is_only_added_to_keeps_every_entry(table):
-    class Spy:
-        def __init__(self):
-            self.rows = ["earlier"]
+def test_a_log_can_go_to_an_open_file(table, tmp_path):
+    with open(tmp_path / "log", "w") as log:
 
-        def __call__(self, x, y, test):
-            self.rows.append(len(x))
-            logs["tests"].append(len(test))
-            CALLS.extend([x.shape[1]])
+        def learner(x, y, test):
+            print(len(x), file=log)
             return test[:, 0]
 
-    spy, logs = Spy(), {"tests": []}
-    CALLS.clear()
-    zi.zipper("y ~ a", table, learner=spy, n_jobs=1)
-    assert spy.rows == ["earlier"] + [96] * 5
-    assert logs == {"tests": [24] * 5}
-    assert CALLS == [1] * 5
+        zi.zipper("y ~ a", table, learner=learner, repeats=1)
+    assert (tmp_path / "log").read_text().split() == ["96"] * 5
 
 
 def test_a_global_generator_imported_by_name_is_still_seeded(table):

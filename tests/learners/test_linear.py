@@ -13,7 +13,7 @@ FOLDS = np.arange(400) % 4
 
 
 def pairs(result):
-    contrasts = result.record.study.contrasts
+    contrasts = result.record.fits.contrasts
     return np.hstack([contrasts.full, contrasts.reduced]).tolist()
 
 

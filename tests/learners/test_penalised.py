@@ -9,9 +9,10 @@ import zipinf as zi
 from benchmarks import designs
 from tests.helpers import held_out
 from tests.learners.helpers import split_of
+from zipinf.learners.fitted import predict_models
 from zipinf.learners.lasso import Descent
 from zipinf.learners.ridge import learner as ridge
-from zipinf.learners.tuning import inner_folds
+from zipinf.learners.tuning import inner_splits
 from zipinf.sample.models import Model
 
 
@@ -25,7 +26,7 @@ def test_the_lasso_solves_scikit_learns_problem(classes):
     x = standardised(rng.normal(size=(120, 15)))
     y = x[:, 0] - x[:, 1] + rng.normal(size=120)
     y = np.digitize(y, [0.5, -0.5][: classes - 1]) if classes else y
-    descent = Descent(x.T, y, np.ones(120), classes)
+    descent = Descent(x.T, y, np.ones(120), split_of(x, y, classes).sample.kind)
     descent.solve(0.05)
     ours = descent.predict(x)
     if classes:
@@ -49,7 +50,7 @@ def test_ridge_equals_scikit_learns_leave_one_out(columns):
     y, base = 3 * x[:, 0] + x[:, 1] + rng.normal(size=80), frozenset(range(columns))
     models = [Model(base), Model(base, (0,)), Model(base, (4,)), Model(base, (1, 2))]
     for model, ours in zip(
-        models, ridge.Ridge().predict_models(split_of(x, y), models), strict=True
+        models, predict_models(ridge.Ridge(), split_of(x, y), models), strict=True
     ):
         z = standardised(x)[:, model.columns]
         penalty = RidgeCV(60 * ridge.PENALTIES).fit(z[20:], y[20:]).alpha_
@@ -68,7 +69,7 @@ def test_ridge_for_classes_solves_scikit_learns_problem(classes, monkeypatch):
         frozenset(range(5)),
     )
     models = [Model(base), Model(base, (0,)), Model(base, (1, 2))]
-    answers = ridge.Ridge().predict_models(split_of(x, y * 1.0, classes), models)
+    answers = predict_models(ridge.Ridge(), split_of(x, y * 1.0, classes), models)
     for model, ours in zip(models, answers, strict=True):
         z, strength = standardised(x)[:, model.columns], 6 / (2 if classes == 2 else 1)
         theirs = (
@@ -90,7 +91,7 @@ def test_inner_folds_keep_clusters_whole_and_every_class_in_training(seed, class
     rng = np.random.default_rng(seed)
     y = rng.geometric(0.8, 60).clip(max=classes or 9) - 1
     split = split_of(np.zeros((60, 1)), y, classes, cluster=rng.integers(clusters, size=60))
-    cluster, folds = split.sample.cluster[20:], inner_folds(split)
+    cluster, folds = split.sample.units.cluster[20:], list(inner_splits(split).pairs())
     for train, held in folds:
         assert sorted([*train, *held]) == list(range(40))
         assert set(cluster[train]).isdisjoint(cluster[held])
@@ -115,10 +116,10 @@ def test_ridge_with_clusters_equals_scikit_learns_grouped_search(columns):
         return theirs.predict(z[test][:, model.columns])
 
     def error(model, penalty):
-        folds = [(train + 20, held + 20) for train, held in inner_folds(split)]
+        folds = [(train + 20, held + 20) for train, held in list(inner_splits(split).pairs())]
         return sum(weights[b] @ (y[b] - predictions(model, penalty, a, b)) ** 2 for a, b in folds)
 
-    for model, ours in zip(models, ridge.Ridge().predict_models(split, models), strict=True):
+    for model, ours in zip(models, predict_models(ridge.Ridge(), split, models), strict=True):
         best = np.argmin([error(model, penalty) for penalty in ridge.PENALTIES])
         expected = predictions(model, ridge.PENALTIES[best], split.train, split.test)
         np.testing.assert_allclose(ours, expected, atol=1e-6)

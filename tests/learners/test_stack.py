@@ -9,6 +9,7 @@ import zipinf as zi
 from tests.helpers import held_out
 from zipinf.learners.penalised import Smoother, gram_of
 from zipinf.learners.stack import blend
+from zipinf.sample.splits import Splits
 
 ALL = "y ~ full(.) | reduced(1)"
 
@@ -90,12 +91,13 @@ def test_held_out_values_are_those_of_refitting():
     smoother = Smoother(features, weights, gram_of(features, weights), np.arange(5.0))
     for folds in (None, np.arange(20) % 3):
         labels = np.arange(20) if folds is None else folds
+        splits = None if folds is None else Splits(folds[None])
         expected = np.empty(20)
         for label in labels:
             weighted = features.T * weights * (labels != label)
             beta = np.linalg.solve(weighted @ features + np.diag(np.arange(5.0)), weighted @ y)
             expected[labels == label] = features[labels == label] @ beta
-        np.testing.assert_allclose(smoother.held_out(y, folds), expected, atol=1e-7)
+        np.testing.assert_allclose(smoother.held_out(y, splits), expected, atol=1e-7)
 
 
 @given(st.integers(0, 10**6), st.floats(-1.5, 1.5))

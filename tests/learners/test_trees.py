@@ -7,8 +7,9 @@ import zipinf as zi
 from benchmarks import designs
 from tests.helpers import held_out, make_table
 from zipinf.learners.trees.bins import cut_points
-from zipinf.learners.trees.ensemble import Training
+from zipinf.learners.trees.ensemble import BinnedRows
 from zipinf.learners.trees.forest import leaf_size
+from zipinf.variance.units import Units
 
 
 @pytest.mark.parametrize("learner", ["forest", "boosting"])
@@ -39,7 +40,7 @@ def test_forest_leaves_grow_with_the_noise():
 
     def leaf(noise):
         y = np.sin(x[:, 0] / 5) * x[:, 1] / 30 + noise * rng.normal(size=3000)
-        return leaf_size(Training(x, y, None, 0), None, 5)
+        return leaf_size(BinnedRows(x, y, None, 0), Units(3000), 5)
 
     assert leaf(0.05) == 5
     assert leaf(3) >= 15
@@ -62,5 +63,5 @@ def test_a_forest_runs_when_one_cluster_holds_nearly_every_row(small_clusters):
     table = make_table(300)
     cluster = np.minimum(np.arange(300)[::-1], small_clusters)
     for seed in range(4):
-        training = Training(table[["k"]].to_numpy(float), table.y.to_numpy(), None, seed)
-        assert leaf_size(training, cluster, 4) in (4, 12)
+        training = BinnedRows(table[["k"]].to_numpy(float), table.y.to_numpy(), None, seed)
+        assert leaf_size(training, Units(300, cluster), 4) in (4, 12)

@@ -1,3 +1,5 @@
+from queue import SimpleQueue
+
 import pytest
 
 import zipinf as zi
@@ -5,17 +7,17 @@ from benchmarks import designs
 
 
 def test_simulate_shares_fits_and_matches_separate_studies():
-    calls = []
+    calls = SimpleQueue()
 
     def learner(x_train, y_train, x_test):
-        calls.append(1)
+        calls.put(1)
         return x_test.sum(axis=1)
 
     options = {"runs": 3, "learner": learner, "n_jobs": 1}
     both = zi.simulate(
         designs.rivals, designs.ONE_TEST, methods=["zipper", "split"], **options
     ).draws()
-    assert len(calls) == 3 * 5 * 2
+    assert calls.qsize() == 3 * 5 * 2
     alone = zi.simulate(designs.rivals, designs.ONE_TEST, methods="split", **options).draws()
     assert both.p_value[both.method == "split"].tolist() == alone.p_value.tolist()
 

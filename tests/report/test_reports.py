@@ -123,7 +123,7 @@ def test_the_contract(name, capsys, tmp_path):
 
 def test_plots_draw_and_leave_matplotlib_alone(name):
     result, settings = results()[name], dict(plt.rcParams)
-    for kind in (None, *result.presenter.plots()):
+    for kind in (None, *result._plots()):
         ax = result.plot(kind)
         ax.figure.canvas.draw()
         assert ax.get_xlabel()

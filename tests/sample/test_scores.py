@@ -13,7 +13,8 @@ from scipy.special import xlogy
 import zipinf as zi
 from tests.helpers import REFERENCE
 from tests.sample.tables import R_TABLE, R, outcomes
-from zipinf.scoring.scores import Scorer, variance
+from zipinf.scoring.scores import Scorer
+from zipinf.variance.units import variance
 
 
 def scored(table=R_TABLE, time="time", horizon=R["horizon"], folds=1, **options):
@@ -73,7 +74,7 @@ def test_the_c_index_has_about_the_standard_error_of_concordance():
 def test_influence_is_the_derivative_by_a_rows_weight(criterion, time, horizon):
     def loss(weights):
         result = scored(time=time, horizon=horizon, criterion=criterion, weights=weights)
-        return result.record.effects.losses.full[0]
+        return result.record.tests.losses.full[0]
 
     weights = R_TABLE.w.to_numpy()
     found = influence(scored(time=time, horizon=horizon, criterion=criterion, weights=weights))[0]

@@ -53,7 +53,7 @@ def test_rounded_totals_of_centred_columns():
 
 
 def test_a_label_settles_a_weak_case(sales):
-    skewed = pd.DataFrame({"y": [1, 2, 3, 5, 9, 20, 40, 90, 200, 500] * 2, "g": ["u", "v"] * 10})
+    skewed = pd.DataFrame({"y": [1, 2, 3, 5, 9, 20, 40, 90, 200, 900] * 2, "g": ["u", "v"] * 10})
     assert "its label says so" in error_of("y ~ g", append(skewed, sums(skewed)))
     means = {**sales.mean(numeric_only=True), "g": "Average"}
     assert "its label says so" in error_of("y ~ .", append(sales, means))

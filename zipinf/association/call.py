@@ -4,12 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from zipinf.association.analysis import analyse
-from zipinf.association.result import ImportanceResult
-from zipinf.comparison.methods import Settings
-from zipinf.comparison.zipper import options
-from zipinf.crossfit.parallel import Runner
+from zipinf.association.report import ImportanceResult
 from zipinf.crossfit.seeds import Seed
-from zipinf.formula.parser import Formula, parse
+from zipinf.formula.parser import Formula
 from zipinf.scoring.measure import Loss
 
 
@@ -71,23 +68,4 @@ def importance(
     >>> zi.importance("siri ~ full(age + abdomen) | reduced(age)", fat, learner="stack").shape
     'line'
     """
-    record = analyse(
-        parse(formula),
-        data,
-        options.updated(Settings(), alpha=alpha, adjust=adjust, rng=rng),
-        Runner.of(n_jobs, progress),
-        learner=learner,
-        criterion=criterion,
-        quantile=quantile,
-        each=each,
-        groups=groups,
-        folds=folds,
-        repeats=repeats,
-        cluster=cluster,
-        weights=weights,
-        strata=strata,
-        family=family,
-        horizon=horizon,
-        missing=missing,
-    )
-    return ImportanceResult(record)
+    return ImportanceResult(analyse(locals()))

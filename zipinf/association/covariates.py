@@ -5,20 +5,23 @@ from functools import cached_property
 
 import numpy as np
 
-from zipinf.association.sandwich import Units
 from zipinf.checks import Array
 from zipinf.learners import penalised
 from zipinf.learners.penalised import SmoothFit
 from zipinf.learners.quick_trees import ROWS_FOR_TREES, bins_of
 from zipinf.learners.splines import Features
+from zipinf.sample.splits import Splits
+from zipinf.variance.units import Units
 
 
 @dataclass(frozen=True)
 class Covariates:
     z: Array
-    weights: Array
-    """With mean 1."""
     units: Units
+
+    @property
+    def weights(self) -> Array:
+        return self.units.row_weights
 
     @cached_property
     def recipe(self) -> Features:
@@ -46,7 +49,7 @@ class Covariates:
         return np.std(x - self.features[:, lines] @ slopes, axis=0) > 1e-6
 
     def dependence(self, target: Array) -> float:
-        return penalised.dependence(target, self.units.labels)
+        return penalised.dependence(target, self.units)
 
     def suit_trees(self, target: Array) -> bool:
         return self.z.shape[1] > 0 and len(target) / self.dependence(target) >= ROWS_FOR_TREES
@@ -66,6 +69,6 @@ class Covariates:
             self.features, layout, target, self.weights, self.gram, dependence, scepticism=1
         )
 
-    def held_out(self, fit: SmoothFit, folds: Array) -> Array:
+    def held_out(self, fit: SmoothFit, splits: Splits) -> Array:
         """Leave out single rows, which needs no seed, unless clusters must stay whole."""
-        return fit.held_out(None if self.units.labels is None else folds)
+        return fit.held_out(splits if self.units.clustered else None)

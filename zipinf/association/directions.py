@@ -9,6 +9,7 @@ from zipinf.checks import Array
 from zipinf.learners.quick_trees import BINS
 from zipinf.learners.splines import Spline
 from zipinf.learners.trees.bins import cut_points
+from zipinf.ranks import middles, midranks
 
 _NEIGHBOURS = 50
 _WAVES = 5
@@ -19,10 +20,7 @@ _STEP_SOFTNESS = 0.03
 
 def standard_ranks(columns: Array) -> Array:
     """Each column's ranks, with mean 0 and variance 1. A constant column becomes 0."""
-    ranks = np.empty(columns.shape)
-    for place, column in enumerate(columns.T):
-        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
-        ranks[:, place] = (np.cumsum(counts) - counts / 2 - len(column) / 2)[codes]
+    ranks = np.column_stack([midranks(column) for column in columns.T]) - len(columns) / 2
     return ranks / np.maximum(ranks.std(axis=0), 1e-9)
 
 
@@ -47,7 +45,7 @@ class Shapes:
         edges = cut_points(x, BINS)
         self._x, self._bin = x, np.searchsorted(edges, x)
         sizes = np.bincount(self._bin, minlength=len(edges) + 1)
-        self._quantile = (np.cumsum(sizes) - sizes / 2) / rows
+        self._quantile = middles(sizes) / rows
         self._score = scipy.special.ndtri(self._quantile)
 
         plausible = expected[:, None] + (x - expected)[neighbours(expected, count)]

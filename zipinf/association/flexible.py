@@ -13,16 +13,16 @@ from zipinf.association.directions import Shapes, standard_ranks
 from zipinf.association.finding import COMBINED, RESIDUAL, Finding, Relation
 from zipinf.association.linear import tested_columns
 from zipinf.association.means import as_mean
-from zipinf.association.outcome import Outcome, Residuals, regress
-from zipinf.association.sandwich import Units
-from zipinf.association.scores import Scorer
-from zipinf.association.simes import simes
+from zipinf.association.residuals import Residuals, ResponseFit, regress
+from zipinf.association.scores import SignFlipTests
 from zipinf.checks import Array
 from zipinf.comparison.plan import Comparison
 from zipinf.learners.penalised import Smoother
 from zipinf.learners.quick_trees import ROWS_FOR_TREES
+from zipinf.multiplicity import simes
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.sample import Sample
+from zipinf.sample.splits import Splits
 
 # Each set of directions has a share of the level. `line_share` gives the line's.
 _SHARES = {
@@ -83,9 +83,9 @@ class _Term:
     covariates: Covariates
     x: Array
     """The term's columns, standardised."""
-    outcome: Outcome
-    scorer: Scorer
-    folds: Array
+    response: ResponseFit
+    flips: SignFlipTests
+    splits: Splits
 
     @cached_property
     def has_line(self) -> bool:
@@ -105,13 +105,13 @@ class _Term:
         residuals = self.x
         if self.has_line:
             residuals = np.column_stack([column.residual for column in self.cleared])
-        u = self.outcome.smoother.residuals(residuals)
+        u = self.response.smoother.residuals(residuals)
         return np.where(u.std(axis=0) > _NOTHING_LEFT, u, 0.0)
 
     def balance(self, directions: Array, smoother: Smoother | None = None) -> Array:
         """Take out of each column what the close fits of x and y can form from Z."""
         left = directions if smoother is None else smoother.residuals(directions)
-        left = self.outcome.smoother.residuals(left)
+        left = self.response.smoother.residuals(left)
         return np.where(left.std(axis=0) > _NOTHING_LEFT * directions.std(axis=0), left, 0.0)
 
     def beyond_line(self, directions: Array, smoother: Smoother) -> Array:
@@ -126,7 +126,7 @@ class _Term:
 
     @cached_property
     def modifier_places(self) -> Array:
-        z, fitted = self.covariates.z, self.outcome.predictions.reshape(len(self.x), -1)
+        z, fitted = self.covariates.z, self.response.predictions.reshape(len(self.x), -1)
         strength = np.linalg.norm(_scaled(z).T @ fitted, axis=1)
         most = np.clip(_MOST_CELLS // (8 * self.x.size), 1, _MOST_MODIFIERS)
         strongest = np.argsort(-strength, kind="stable")[:most]
@@ -136,7 +136,7 @@ class _Term:
         if self.has_line:
             share = line_share(self.covariates.units.count)
             beside_others = sum(_SHARES.values()) * share / (1 - share)
-            yield _Trial("line", beside_others, self.scorer.p_values(self.u[None]), self.u)
+            yield _Trial("line", beside_others, self.flips.p_values(self.u[None]), self.u)
         if self.x.shape[1] <= _FEW_COLUMNS:
             yield from self._curves()
             if len(self.modifier_places):
@@ -160,12 +160,12 @@ class _Term:
                     curves = self.beyond_line(curves, smoother)
                     tests = curves.T[:, :, None] if name == "bend" else curves[None]
                     share = _SHARES[name] / len(self.shapes)
-                    yield _Trial("curve", share, self.scorer.p_values(tests), along)
+                    yield _Trial("curve", share, self.flips.p_values(tests), along)
 
     def _interactions(self) -> Iterator[_Trial]:
         places = self.modifier_places
         ranks = standard_ranks(self.covariates.z[:, places])
-        fitted = self.outcome.predictions.reshape(len(self.x), -1)[:, -1:]
+        fitted = self.response.predictions.reshape(len(self.x), -1)[:, -1:]
         p_values = self._slopes(np.hstack([ranks, standard_ranks(fitted)]))
         yield _Trial("interaction", _SHARES["slope"], p_values, self.u, np.append(places, -1))
 
@@ -187,7 +187,7 @@ class _Term:
             yield _Trial(
                 "interaction",
                 _SHARES["corner"] / len(self.shapes),
-                self.scorer.p_values(corners.T[:, :, None]),
+                self.flips.p_values(corners.T[:, :, None]),
                 self.u[:, [j]],
                 np.tile(places, 2 * steps.shape[1]),
                 corners,
@@ -199,7 +199,7 @@ class _Term:
             self.beyond_line(modifiers * u[:, None], column.smoother)
             for u, column in zip(self.u.T, self.cleared, strict=True)
         ]
-        return self.scorer.p_values(np.stack(products).T)
+        return self.flips.p_values(np.stack(products).T)
 
     def _learned(self) -> _Trial:
         expected, smoother = self.x - self.u, None
@@ -207,11 +207,11 @@ class _Term:
             expected = np.column_stack([column.expected for column in self.cleared])
             smoother = self.cleared[0].smoother
         each = [
-            learned.learn(self.covariates, self.x, expected, r, self.folds)
-            for r in self.scorer.residuals.values.T
+            learned.learn(self.covariates, self.x, expected, r, self.splits)
+            for r in self.flips.residuals.values.T
         ]
         direction = self.balance(np.column_stack(each), smoother)
-        p_value = self.scorer.one_sided(direction)
+        p_value = self.flips.one_sided(direction)
         overlapping = direction if self.has_line else None
         return _Trial(
             "learned", _SHARES["learned"], np.array([p_value]), direction[:, :1], None, overlapping
@@ -225,7 +225,7 @@ class _Term:
             return best
         simpler = np.hstack([self.u, *(self.balance(s.waves()) for s in self.shapes.values())])
         own = self.apart_from(simpler, best.overlapping)
-        rescored = best._replace(p_values=self.scorer.p_values(own.T[:, :, None]), overlapping=None)
+        rescored = best._replace(p_values=self.flips.p_values(own.T[:, :, None]), overlapping=None)
         return self.strongest([*trials[:place], rescored, *trials[place + 1 :]])
 
 
@@ -239,9 +239,9 @@ def leverage_inflation(term: _Term, kind: Kind, y: Array) -> float:
     def scores(predictions: Array) -> Array:
         weighted = kind.residuals(y, predictions) * term.covariates.weights[:, None]
         products = weighted[:, :, None] * term.u[:, None, :_FEW_COLUMNS]
-        return term.covariates.units.sums(products[None])
+        return term.covariates.units.totals(products, axis=0)
 
-    without, within = scores(term.outcome.smooth_held_out), scores(term.outcome.smooth_fitted)
+    without, within = scores(term.response.smooth_held_out), scores(term.response.smooth_fitted)
     slope = np.sum(without * within) / (np.sum(without**2) or 1.0)
     leverage = float(np.clip(1 - slope, 0, _MOST_LEVERAGE))
     return 1 / (1 - leverage)
@@ -254,8 +254,7 @@ class FlexibleTests:
     sample: Sample
     comparisons: Sequence[Comparison]
     plotted: slice
-    folds: Array
-    """A row of labels for each repeat."""
+    splits: Splits
     further: Array | None = None
     """Another learner's held-out predictions for each reduced model, to join the stack."""
 
@@ -263,8 +262,7 @@ class FlexibleTests:
         comparison = self.comparisons[index]
         sample, sizes = as_mean(self.sample, comparison)
         kind, y, columns = sample.kind, sample.y, comparison.reduced.columns
-        weights = np.ones(len(y)) if sample.weights is None else sample.weights
-        covariates = Covariates(sample.x[:, columns], weights, Units(sample.cluster, len(y)))
+        covariates = Covariates(sample.x[:, columns], sample.units)
         raw = sample.x[:, tested_columns(comparison)]
         raw = raw[:, covariates.fail_to_span(_scaled(raw))]
         x = _scaled(raw)
@@ -272,29 +270,29 @@ class FlexibleTests:
             return Finding(np.nan)
 
         further = None if self.further is None else self.further[index]
-        outcome = regress(covariates, kind, y, self.folds, further)
+        response = regress(covariates, kind, y, self.splits, further)
         if sizes is None:
-            residuals = Residuals.of(kind, y, outcome.predictions)
+            residuals = Residuals.of(kind, y, response.predictions)
         else:
-            residuals = Residuals.of_means(y, outcome.predictions, sizes)
-        scorer = Scorer(residuals, weights, covariates.units)
-        term = _Term(covariates, x, outcome, scorer, self.folds[0])
+            residuals = Residuals.of_means(y, response.predictions, sizes)
+        flips = SignFlipTests(residuals, sample.units)
+        term = _Term(covariates, x, response, flips, self.splits)
         if not term.u.any():
             return Finding(np.nan)
-        term.scorer = replace(scorer, inflation=leverage_inflation(term, kind, y))
+        term.flips = replace(flips, inflation=leverage_inflation(term, kind, y))
 
         trials = list(term.trials())
         p_values = np.concatenate([trial.p_values for trial in trials])
         shares = np.concatenate([np.full(len(t.p_values), t.share_each) for t in trials])
         best = term.strongest(trials)
-        r = kind.residuals(y, outcome.predictions)[:, 0] * (1 if sizes is None else sizes)
+        r = kind.residuals(y, response.predictions)[:, 0] * (1 if sizes is None else sizes)
         relation = self._relation(term, best, r, raw, columns)
         return Finding(simes(p_values, shares), best.shape, relation)
 
     def _relation(
         self, term: _Term, best: _Trial, r: Array, raw: Array, columns: Array
     ) -> Relation:
-        sample, predictions, rows = self.sample, term.outcome.predictions, self.plotted
+        sample, predictions, rows = self.sample, term.response.predictions, self.plotted
         if best.shape == "learned":
             along, axis = best.along[:, 0], "The direction that trees learnt for {}"
         elif raw.shape[1] > 1 and best.shape == "curve":

@@ -18,6 +18,7 @@ from zipinf.learners import penalised, quick_trees
 from zipinf.learners.penalised import Smoother, SmoothFit
 from zipinf.learners.quick_trees import Schedule
 from zipinf.learners.stack import blend
+from zipinf.sample.splits import Splits
 
 # The guard's penalties are this many times weaker than those that predict best.
 _UNDERSMOOTHING = 5
@@ -40,15 +41,15 @@ class Cleared(NamedTuple):
 
 def clear(covariates: Covariates, x: Array) -> Cleared:
     fit = covariates.generous(x)
-    folds = _even_folds(covariates, x)
-    expected = covariates.held_out(fit, folds)
+    splits = _even_splits(covariates, x)
+    expected = covariates.held_out(fit, splits)
     if not covariates.suit_trees(x):
         smoother = undersmoothed(fit)
         return Cleared(expected, smoother.residuals(x), smoother)
 
     binned, weights = covariates.binned, covariates.weights
     usual = Schedule.of(x, covariates.dependence(x))
-    members = np.stack([expected, quick_trees.held_out(binned, x, weights, folds, usual)])
+    members = np.stack([expected, quick_trees.held_out(binned, x, weights, splits, usual)])
     shares = blend(x - members, weights)
     roughness = roughness_of(tree_share=shares[1])
 
@@ -69,13 +70,13 @@ def roughness_of(tree_share: float) -> float:
     return min(1.0, 2 * tree_share)
 
 
-def _even_folds(covariates: Covariates, x: Array) -> Array:
+def _even_splits(covariates: Covariates, x: Array) -> Splits:
     """Three folds that depend on no seed: the units are dealt round in the order of x."""
     units = covariates.units
-    totals = units.sums(np.column_stack([covariates.z[:, :20], x])[None])[0]
+    totals = units.totals(np.column_stack([covariates.z[:, :20], x]), axis=0)
     folds = np.empty(units.count, int)
     folds[np.lexsort(totals.T)] = np.arange(units.count) % 3
-    return folds if units.labels is None else folds[units.labels]
+    return Splits(units.by_row(folds)[None])
 
 
 def _less_line(fit: SmoothFit, x: Array, covariates: Covariates) -> Array:

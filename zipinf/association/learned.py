@@ -7,18 +7,19 @@ from zipinf.association.directions import neighbours
 from zipinf.checks import Array
 from zipinf.learners import quick_trees
 from zipinf.learners.quick_trees import Schedule, bins_of
+from zipinf.sample.splits import Splits
 
 _BLOCKS = 5
 _DRAWS = 8
 
 
-def learn(covariates: Covariates, x: Array, expected: Array, r: Array, folds: Array) -> Array:
+def learn(covariates: Covariates, x: Array, expected: Array, r: Array, splits: Splits) -> Array:
     """What x adds to a prediction of r from (x, Z), less what Z alone can tell of that.
 
     Each block of folds is predicted from the earlier blocks only. If two blocks each learnt from
     the other, their scores would be correlated, and the variance of the sum could double.
     """
-    weights, blocks = covariates.weights, folds % _BLOCKS
+    weights, blocks = covariates.weights, splits.labels[0].astype(int) % _BLOCKS
     bins = bins_of(x)
     both = np.hstack([bins.apply(x), covariates.binned])
     usual = Schedule.of(r, covariates.dependence(r))
@@ -27,8 +28,7 @@ def learn(covariates: Covariates, x: Array, expected: Array, r: Array, folds: Ar
     unexplained = x - expected
 
     direction = np.zeros(len(r))
-    for block in range(1, blocks.max() + 1):
-        earlier, held = blocks < block, blocks == block
+    for block, (earlier, held) in enumerate(Splits.forward(blocks).pairs(), 1):
         trees = quick_trees.grow(both[earlier], r[earlier], weights[earlier], deep)
         added = trees.predict(both[held])
         swapped = both[held]

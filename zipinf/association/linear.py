@@ -3,42 +3,40 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from zipinf import limits
 from zipinf.association import hazards
 from zipinf.association.finding import COMBINED, RESIDUAL, Finding, Relation
-from zipinf.association.sandwich import Modelled, Regression, Units
+from zipinf.association.wald import Modelled, WaldTests
 from zipinf.checks import Array
 from zipinf.comparison.plan import Comparison
 from zipinf.learners.base import Split
+from zipinf.learners.fitted import fit
 from zipinf.learners.linear.basis import factorise, orthonormal
 from zipinf.learners.linear.learner import Linear
+from zipinf.sample.kinds.base import Kind
 from zipinf.sample.kinds.times import Cox, Times
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
+from zipinf.variance.units import Units
 
 _BATCH_CELLS = 2_000_000
 _LEAST_VARIANCE = 1e-10
 
 
-def whole(sample: Sample) -> Split:
-    """Fit on all the rows, and predict them."""
-    rows = np.arange(len(sample.y))
-    return Split(sample, rows, 0, rows)
-
-
 def fitted(sample: Sample, models: Sequence[Model]) -> Iterator[Array]:
     """Each model's fitted values on all the rows, before any offset."""
-    split, learner = whole(sample), Linear()
+    split, learner = Split.whole(sample), Linear()
     solved = [model for model in models if model.width]
-    fits = iter(learner.predict_models(split, solved) if solved else ())
+    fits = iter(learner.predict_models(split, solved, sample.x) if solved else ())
     if split.notes:
         # Their common base met separation and was penalised, which they may not need to be.
-        fits = (learner.predict_models(split, [model.alone()])[0] for model in solved)
+        fits = (learner.predict_models(split, [model.alone()], sample.x)[0] for model in solved)
     for model in models:
-        yield next(fits) if model.width else learner.fit(split, model).predict(sample.x)
+        yield next(fits) if model.width else fit(learner, split, model).predictor.predict(sample.x)
 
 
 class Span:
@@ -46,7 +44,7 @@ class Span:
 
     def __init__(self, sample: Sample, model: Model) -> None:
         self.sample, self.model = sample, model
-        self.basis, q = factorise(whole(sample), model)
+        self.basis, q = factorise(Split.whole(sample), model)
         q /= np.sqrt(q.shape[1])
         self.design = q.T
 
@@ -86,34 +84,49 @@ def tested_columns(comparison: Comparison) -> tuple[int, ...]:
     return tuple(np.setdiff1d(full.columns, reduced.columns).tolist())
 
 
+def tests_for(kind: Kind) -> "type[_Tests]":
+    if kind.has_risk_sets:
+        return _LinWei
+    return _Score if kind.has_likelihood else _Wald
+
+
 def find(sample: Sample, comparisons: Sequence[Comparison], plotted: slice) -> Iterator[Finding]:
     """Each comparison's finding in turn. Those in a row that share a full model share its fit."""
-    tests: type[_Wald | _Score] = _Score if sample.kind.has_likelihood else _Wald
-    if isinstance(sample.kind, Times):
-        # The test ignores the horizon. At the first event, no risk is so near 1 as to lose digits.
-        first = float(sample.y[sample.y[:, 1] == 1, 0].min())
-        tests, sample = _LinWei, replace(sample, kind=Times(horizon=first))
-    units, start = Units(sample.cluster, len(sample.y), sample.strata), 0
+    tests, start = tests_for(sample.kind), 0
+    sample = tests.suited(sample)
     for stop in range(1, len(comparisons) + 1):
         if stop == len(comparisons) or comparisons[stop].full != comparisons[start].full:
             span = Span(sample, comparisons[start].full)
-            yield from tests(span, units, plotted).findings(comparisons[start:stop])
+            yield from tests(span, plotted).findings(comparisons[start:stop])
             start = stop
 
 
 @dataclass(frozen=True)
-class _Wald:
+class _Tests:
+    """Those of the terms of one full model."""
+
+    name: ClassVar[str]
+    span: Span
+    plotted: slice
+
+    @staticmethod
+    def suited(sample: Sample) -> Sample:
+        return sample
+
+    def findings(self, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
+        raise NotImplementedError
+
+
+class _Wald(_Tests):
     """Least squares: one fit of the full model answers for all of its terms."""
 
-    span: Span
-    units: Units
-    plotted: slice
+    name = "wald"
 
     def findings(self, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
         span, y = self.span, self.span.sample.y
         if all(comparison.reduced.intercept for comparison in comparisons):
             y = y - y.mean()
-        regression = Regression(span.design, span.sample.weights, y, self.units)
+        regression = WaldTests(span.design, y, span.sample.units)
         directions = [span.beyond(comparison.reduced) for comparison in comparisons]
 
         p_values = np.full(len(comparisons), np.nan)
@@ -133,17 +146,14 @@ class _Wald:
             yield Finding(p_value, "line", Relation(r, shown @ leading, axis))
 
 
-@dataclass(frozen=True)
-class _Score:
+class _Score(_Tests):
     """A likelihood: regress the reduced fit's Pearson residuals on the full model's columns.
 
     That is one Newton step from the null, so its Wald test is the score test. It does not use the
     full model's coefficients, and so is not upset when the term separates the classes.
     """
 
-    span: Span
-    units: Units
-    plotted: slice
+    name = "score"
 
     def findings(self, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
         step = max(1, _BATCH_CELLS // len(self.span.design))
@@ -189,7 +199,7 @@ class _Score:
         directions = orthonormal(transform.T @ np.kron(np.eye(r.shape[1]), lost))
         return regression.p_values(directions[None])[0]
 
-    def _working(self, r: Array, predictions: Array) -> tuple[Regression, Array]:
+    def _working(self, r: Array, predictions: Array) -> tuple[WaldTests, Array]:
         """The regression, with a row for each row and equation; and what made it orthonormal."""
         sample, (rows, equations) = self.span.sample, r.shape
         cells = equations**2 * self.span.design.size
@@ -198,29 +208,32 @@ class _Score:
         if equations == 1:
             root: Array = np.sqrt(variances)
             inverse: Array = 1 / root
-            units, observations = self.units, Units(None, rows)
         else:
             root = np.linalg.cholesky(variances)
             inverse = np.linalg.inv(root)
-            observations = Units(np.repeat(np.arange(rows), equations), r.size)
-            labels = np.arange(rows) if sample.cluster is None else sample.cluster
-            units = Units(np.repeat(labels, equations), r.size, sample.strata)
-        if sample.cluster is None and sample.strata is None:
-            observations = units
+        observations = units = sample.units.repeated(equations)
+        if sample.units.clustered or sample.units.strata is not None:
+            observations = Units(rows, weights=sample.weights).repeated(equations)
         pearson = np.vecdot(inverse, r[:, None, :]).ravel()
         modelled = Modelled(observations, inverse @ self._full_variances @ inverse.mT)
         design = (root.mT[..., None] * self.span.design[:, None, None, :]).reshape(r.size, -1)
 
-        weights = None if sample.weights is None else np.repeat(sample.weights, equations)
-        weighted = design if weights is None else design * np.sqrt(weights)[:, None]
+        weighted = design if units.weights is None else design * np.sqrt(units.weights)[:, None]
         information, axes = np.linalg.eigh(weighted.T @ weighted)
         transform = axes / np.sqrt(np.maximum(information, 1e-14 * information[-1]))
-        return Regression(design @ transform, weights, pearson, units, modelled), transform
+        return WaldTests(design @ transform, pearson, units, modelled), transform
 
 
 class _LinWei(_Score):
+    name = "lin-wei"
+
+    @staticmethod
+    def suited(sample: Sample) -> Sample:
+        """The test ignores the horizon, and at the first event no risk rounds to 1."""
+        first = float(sample.y[sample.y[:, 1] == 1, 0].min())
+        return replace(sample, kind=Times(horizon=first))
+
     def _p_value(self, lost: Array, r: Array, predictions: Array) -> float:
         sample, q = self.span.sample, self.span.design.T * np.sqrt(len(r))
-        weights = np.ones(len(r)) if sample.weights is None else sample.weights
         cox, eta = Cox(sample.y, np.inf), Times.log_hazards(predictions)
-        return hazards.p_value(cox, q, lost, eta, weights, self.units)
+        return hazards.p_value(cox, q, lost, eta, sample.units)

@@ -6,12 +6,10 @@ import numpy as np
 
 from zipinf.association.covariates import Covariates
 from zipinf.association.linear import fitted
-from zipinf.association.sandwich import Units
 from zipinf.association.wide import is_wide
 from zipinf.checks import Array
 from zipinf.comparison.plan import Comparison
 from zipinf.sample.kinds.numbers import Numbers
-from zipinf.sample.kinds.times import Times
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
 
@@ -26,7 +24,7 @@ def as_mean(sample: Sample, comparison: Comparison) -> tuple[Sample, Array | Non
         return sample, None
     model = Model.of([]) if is_wide(sample, comparison) else comparison.reduced
     rough = trimmed(next(fitted(sample, [model])))
-    if isinstance(sample.kind, Times):
+    if sample.kind.has_risk_sets:
         rough = refined_risks(sample, comparison.reduced, rough)
     return _relative_to(sample, rough)
 
@@ -37,10 +35,11 @@ def trimmed(rough: Array) -> Array:
 
 
 def _relative_to(sample: Sample, rough: Array) -> tuple[Sample, Array]:
-    weights = np.ones(len(rough)) if sample.weights is None else sample.weights
+    weights = sample.units.row_weights
     y, sizes = sample.kind.as_numbers(sample.y, weights, rough)
     weights = weights * sizes
-    return replace(sample, y=y, kind=Numbers(), weights=weights / weights.mean()), sizes
+    units = replace(sample.units, weights=weights / weights.mean())
+    return replace(sample, y=y, kind=Numbers(), units=units), sizes
 
 
 def refined_risks(sample: Sample, reduced: Model, risks: Array) -> Array:
@@ -49,10 +48,9 @@ def refined_risks(sample: Sample, reduced: Model, risks: Array) -> Array:
     Where a line misses a curve, the baseline hazard gets the wrong shape in time. A term that only
     changes the censoring would then seem to change the hazard.
     """
-    z, units = sample.x[:, reduced.columns], Units(sample.cluster, len(risks))
+    z = sample.x[:, reduced.columns]
     for _ in range(_REFINEMENTS):
         ratios = _relative_to(sample, risks)[0]
-        assert ratios.weights is not None
-        smooth = Covariates(z, ratios.weights, units).smooth(ratios.y).fitted()
+        smooth = Covariates(z, ratios.units).smooth(ratios.y).fitted()
         risks = 1 - (1 - risks) ** np.clip(smooth, 1 / _LARGEST_RATIO, _LARGEST_RATIO)
     return risks

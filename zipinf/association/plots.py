@@ -18,8 +18,8 @@ _MOST_POINTS = 2_000
 
 def estimates(record: ImportanceRecord, ax: Any, labels: dict[str, str] | None = None) -> Any:
     """The gains, marked by this test's verdicts."""
-    effects = replace(record.gains.effects, p_value=record.p_value, p_adjusted=record.p_adjusted)
-    return zipper_plots.estimates(replace(record.gains, effects=effects), ax, labels)
+    tests = replace(record.gains.tests, p_value=record.p_value, p_adjusted=record.p_adjusted)
+    return zipper_plots.estimates(replace(record.gains, tests=tests), ax, labels)
 
 
 def _binned(along: Array, residuals: Array) -> tuple[Array, Array, Array]:
@@ -37,7 +37,7 @@ def _binned(along: Array, residuals: Array) -> tuple[Array, Array, Array]:
 
 def residuals(record: ImportanceRecord, ax: Any, term: str | None = None) -> Any:
     """What the other variables leave of the response, against the term."""
-    terms = record.gains.study.terms
+    terms = record.gains.fits.terms
     row = int(record.p_value.argmin())
     if term is not None:
         row = terms.index(checks.choice("term", str(term), terms))
@@ -58,7 +58,7 @@ def residuals(record: ImportanceRecord, ax: Any, term: str | None = None) -> Any
         ax,
         {label: (centres, means) for label, (centres, means, _) in bins.items()},
         relation.axis.format(name),
-        f"Residual of {record.gains.study.response} without the term",
+        f"Residual of {record.gains.fits.response} without the term",
         level=(0, "no effect"),
         errors={label: errors for label, (_, _, errors) in bins.items()},
     )

@@ -38,7 +38,7 @@ class ImportanceRecord:
 
     @property
     def figures(self) -> dict[str, Array]:
-        gains = self.gains.effects
+        gains = self.gains.tests
         return {
             "estimate": gains.estimate,
             "conf_low": gains.conf_low,

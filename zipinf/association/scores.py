@@ -4,23 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zipinf.association import signflip
-from zipinf.association.outcome import Residuals
-from zipinf.association.sandwich import Units, inverse_root
+from zipinf.association.residuals import Residuals
 from zipinf.checks import Array
+from zipinf.variance import signflip
+from zipinf.variance.matrices import inverse_root, positive_part
+from zipinf.variance.units import Units
 
 _BATCH_CELLS = 5_000_000
 
 
 def shortfall(scores: Array, modelled: Array) -> Array:
     """Where rare rows hold the variance, a sample that lacks them must not look precise."""
-    return signflip.positive_part(modelled - scores.mT @ scores)
+    return positive_part(modelled - scores.mT @ scores)
 
 
 @dataclass(frozen=True)
-class Scorer:
+class SignFlipTests:
     residuals: Residuals
-    weights: Array
     units: Units
     inflation: float = 1.0
     """Held-out residuals share their training rows, which makes a sum of scores this much wider."""
@@ -33,7 +33,7 @@ class Scorer:
         return np.concatenate([self._batch(directions[at : at + step]) for at in starts])
 
     def _batch(self, directions: Array) -> Array:
-        directions = directions * self.weights[:, None]
+        directions = directions * self.units.row_weights[:, None]
         gram = directions.mT @ directions
         size = np.trace(gram, axis1=1, axis2=2)[:, None, None]
         directions = directions @ inverse_root(gram / np.where(size > 0, size, 1), 1e-6)
@@ -50,7 +50,7 @@ class Scorer:
 
     def one_sided(self, direction: Array) -> float:
         """Is the covariance positive? `direction` has a column for each equation."""
-        direction = direction * self.weights[:, None]
+        direction = direction * self.units.row_weights[:, None]
         scores = np.vecdot(self.residuals.values, direction)
         modelled = np.einsum("ia,iab,ib->", direction, self.residuals.variances, direction)
         two_sided = float(self._flip(scores[None, :, None], modelled)[0])
@@ -58,4 +58,4 @@ class Scorer:
 
     def _flip(self, scores: Array, modelled: Array) -> Array:
         unseen = self.residuals.trust * shortfall(scores, modelled)
-        return signflip.p_values(self.units.sums(scores), unseen, self.inflation)
+        return signflip.p_values(self.units.totals(scores, axis=1), unseen, self.inflation)

@@ -9,9 +9,8 @@ import scipy
 
 from zipinf.association import linear
 from zipinf.association.finding import Finding
-from zipinf.association.outcome import Residuals
-from zipinf.association.sandwich import Units
-from zipinf.association.scores import Scorer
+from zipinf.association.residuals import Residuals
+from zipinf.association.scores import SignFlipTests
 from zipinf.checks import Array
 from zipinf.comparison.plan import Comparison
 from zipinf.errors import DataError
@@ -100,15 +99,12 @@ class WideTests:
         dense = self.after_ridge(comparison, self.ridge_predictions[index])
         return finding._replace(p_value=float(np.maximum(finding.p_value, dense)))
 
-    @cached_property
-    def _weights(self) -> Array:
-        weights = self.sample.weights
-        return np.ones(len(self.sample.y)) if weights is None else weights
-
     def _standardised(self, columns: Array) -> Array:
         """With a row for each column, and scaled by the root of the weights."""
         centre, scale = moments(columns, self.sample.weights)
-        standard = (columns - centre[:, None]) / scale[:, None] * np.sqrt(self._weights)
+        standard = (
+            (columns - centre[:, None]) / scale[:, None] * np.sqrt(self.sample.units.row_weights)
+        )
         return np.ascontiguousarray(standard)
 
     @cached_property
@@ -186,8 +182,10 @@ class WideTests:
         """A ridge residual on the other columns spans the same as one on all the columns."""
         sample, (axes, left) = self.sample, self._ridge
         x = self._columns[list(linear.tested_columns(comparison))].T
-        u = (x - axes @ ((1 - left)[:, None] * (axes.T @ x))) / np.sqrt(self._weights)[:, None]
+        u = (x - axes @ ((1 - left)[:, None] * (axes.T @ x))) / np.sqrt(
+            self.sample.units.row_weights
+        )[:, None]
         inflation = shared_axes_inflation(left, len(x))
         residuals = Residuals.of(sample.kind, sample.y, predictions)
-        scorer = Scorer(residuals, self._weights, Units(sample.cluster, len(x)), inflation)
-        return float(scorer.p_values(u[None])[0])
+        flips = SignFlipTests(residuals, sample.units, inflation)
+        return float(flips.p_values(u[None])[0])

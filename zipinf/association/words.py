@@ -8,6 +8,7 @@ from zipinf.comparison.zipper import words as zipper_words
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
 from zipinf.report.numbers import counted, names, percent
+from zipinf.sample.words import words_for
 from zipinf.scoring import measure
 
 TITLE = "Variable importance"
@@ -28,41 +29,35 @@ _TESTS = {
 
 
 def lead(record: ImportanceRecord) -> list[str]:
-    study = record.gains.study
-    term = study.terms[0] if len(study.terms) == 1 else "the term"
+    fits = record.gains.fits
+    term = fits.terms[0] if len(fits.terms) == 1 else "the term"
     if term == "full vs reduced":
         term = "what the full model adds"
-    given = "all the others" if study.each == "drop" else "the reduced model"
+    given = "all the others" if fits.each == "drop" else "the reduced model"
     if record.test == "flexible":
-        kind = study.held.kind
-        claim = f"the {kind.feature} of {study.response} does not depend on {term}, given {given}"
-        if kind.scored_as.classes and kind.feature == "mean":
-            claim = f"the chances of {study.response} do not depend on {term}, given {given}"
+        kind = fits.held.kind
+        feature = words_for(kind).feature
+        claim = f"the {feature} of {fits.response} does not depend on {term}, given {given}"
+        if kind.scored_as.classes and feature == "mean":
+            claim = f"the chances of {fits.response} do not depend on {term}, given {given}"
     else:
-        model = f"the linear model ({study.held.kind.linear_name})"
-        claim = f"in {model}, {term} has no effect on {study.response}, given {given}"
-    return [f"Formula: {shorten(study.formula or '', 400)}", *hypothesis(claim, study.account)]
-
-
-def _plan(record: ImportanceRecord) -> str:
-    held = record.gains.held
-    repeats = f", {held.repeats} repeats" if held.repeats > 1 else ""
-    return f"{counted(held.fold_count, 'fold')}{repeats}, seed {record.gains.study.seed}"
+        model = f"the linear model ({words_for(fits.held.kind).linear_name})"
+        claim = f"in {model}, {term} has no effect on {fits.response}, given {given}"
+    return [f"Formula: {shorten(fits.formula or '', 400)}", *hypothesis(claim, fits.account)]
 
 
 def setting(record: ImportanceRecord) -> list[str]:
-    study = record.gains.study
+    fits = record.gains.fits
     notes = [
-        describe_rows(study.held, study.response, study.account),
+        describe_rows(fits.held, fits.response, fits.account),
         f"Test: {_TESTS[record.test]}.",
-        f"Gains: {study.phrases[0]}, {_plan(record)}.",
-        *zipper_words.untested(study),
+        f"Gains: {fits.phrases[0]}, {zipper_words.plan(record.gains)}.",
+        *zipper_words.untested(fits),
     ]
-    if lone := np.array(study.terms, object)[~record.tested & ~study.same_model].tolist():
-        unit = "row" if study.held.cluster is None else "cluster"
+    if lone := np.array(fits.terms, object)[~record.tested & ~fits.same_model].tolist():
         notes.append(
             f"Not tested: {names(lone)}. The other columns leave nothing of it, or only one "
-            f"{unit} tells of it."
+            f"{fits.held.units.noun} tells of it."
         )
     return notes
 
@@ -95,24 +90,24 @@ def not_significant(record: ImportanceRecord) -> list[str]:
 
 def cautions(record: ImportanceRecord) -> list[str]:
     gains = record.gains
-    notes = [*gains.study.account.cautions, *gains.held.cautions()]
-    notes += [f"On the gains, not the p-values: {note}" for note in gains.study.cautions]
+    notes = [*gains.fits.account.cautions, *gains.held.cautions()]
+    notes += [f"On the gains, not the p-values: {note}" for note in gains.fits.cautions]
     return notes + measure.clipping_cautions(gains.measure, gains.held)
 
 
 def sentence(record: ImportanceRecord) -> str:
-    gains, study = record.gains, record.gains.study
-    subject = "each term matters" if len(study.terms) > 1 else "the added terms matter"
-    model = "" if record.test == "flexible" else f" in {study.held.kind.linear_name}"
-    rows = counted(len(study.held.census.y), "row")
-    if study.held.cluster is not None:
-        rows += f" in {counted(study.held.census.units, 'cluster')}"
+    gains, fits = record.gains, record.gains.fits
+    subject = "each term matters" if len(fits.terms) > 1 else "the added terms matter"
+    model = "" if record.test == "flexible" else f" in {words_for(fits.held.kind).linear_name}"
+    rows = counted(len(fits.held.census.y), "row")
+    if fits.held.units.clustered:
+        rows += f" in {counted(fits.held.census.units, 'cluster')}"
     adjustment = ""
     if gains.adjusts:
         adjustment = f" and the {ADJUSTMENTS[gains.settings.adjust].label} adjustment"
     return (
-        f"We tested whether {subject} to {study.response}{model} on {rows}, using "
+        f"We tested whether {subject} to {fits.response}{model} on {rows}, using "
         f"{_TESTS[record.test]}{adjustment}, and estimated the gain in held-out "
-        f"{gains.measure.label} with {study.phrases[0]} ({_plan(record)}), "
+        f"{gains.measure.label} with {fits.phrases[0]} ({zipper_words.plan(record.gains)}), "
         "in the Python package zipinf."
     )

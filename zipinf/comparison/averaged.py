@@ -14,9 +14,11 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.comparison.contrasts import Contrasts
-from zipinf.comparison.effects import Estimates, Losses, critical_value, gain_of, ratio_correction
-from zipinf.scoring.scores import Scorer, Scores, variance
-from zipinf.scoring.strata import share_of_freedom
+from zipinf.comparison.gains import Estimates, Losses, gain_of, ratio_correction
+from zipinf.scoring.scores import Scorer, Scores
+from zipinf.variance import freedom
+from zipinf.variance.freedom import critical_value
+from zipinf.variance.units import variance
 
 N0 = 10
 LEAST_SPREAD = 0.5
@@ -26,7 +28,6 @@ With balanced classes and no signal, every row has nearly the same loss, however
 """
 CLEAR_LEAD = 1e-4
 """A score that beats the constant's at this level comes from fits that have begun to settle."""
-MANY_CLUSTERS = 100
 _BLOCK_CELLS = 100_000
 
 
@@ -65,17 +66,12 @@ class Moments(NamedTuple):
     """Of a relative criterion's denominator with each test's gain."""
 
 
-def leverage_factor(shares: Array) -> Array:
-    """A large unit pulls the mean towards itself, which hides part of its own deviation."""
-    return np.sqrt((1 - 1 / len(shares)) / np.maximum(1 - shares, 1e-12))
-
-
 def _moments(
     scores: Scores, contrasts: Contrasts, shares: Array | None, unbeatable: Scores | None
 ) -> Moments:
     influence = scores.influence
     units = influence.shape[1]
-    leverage = 1.0 if shares is None else leverage_factor(shares)
+    leverage = 1.0 if shares is None else freedom.leverage_factor(shares)
     if shares is not None:
         influence *= leverage
     var_avoidable = var_loss = variance(influence)
@@ -96,30 +92,12 @@ def _moments(
 
 def mean_moments(scorer: Scorer, contrasts: Contrasts) -> Moments:
     """Repeats average the variances too. Dividing by their number would make them too small."""
-    shares = scorer.unit_shares if _unequal(scorer.unit_shares) else None
-    repeats = range(scorer.held.repeats)
+    shares = scorer.unit_shares if freedom.are_unequal(scorer.unit_shares) else None
+    repeats = range(scorer.held.splits.repeats)
     each = [
         _moments(scorer.whole(repeat), contrasts, shares, scorer.unbeatable) for repeat in repeats
     ]
     return Moments(*(np.mean(values, axis=0) for values in zip(*each, strict=True)))
-
-
-def _unequal(shares: Array) -> bool:
-    return bool(shares.max() > shares.min() * (1 + 1e-9))
-
-
-def degrees_of_freedom(scorer: Scorer) -> float:
-    """Satterthwaite's, if each unit's influence is as large as its share of the criterion."""
-    shares = scorer.unit_shares
-    few_clusters = scorer.held.cluster is not None and len(shares) < MANY_CLUSTERS
-    strata = scorer.held.strata
-    if not few_clusters and strata is None and not _unequal(shares):
-        return np.inf
-    squares = np.square(shares)
-    df = float(squares.sum() ** 2 / (squares @ squares)) - 1
-    if strata is not None:
-        df *= share_of_freedom(strata, len(shares))
-    return max(1.0, float(df))
 
 
 def unsettled_share(scorer: Scorer, loss: Array, var_loss: Array, df: float) -> Array:
@@ -129,7 +107,7 @@ def unsettled_share(scorer: Scorer, loss: Array, var_loss: Array, df: float) -> 
     noise in one fold then sets the direction for all the others, which doubles the variance.
     """
     lead = np.maximum(scorer.null_loss - loss, 0)
-    std_error = np.sqrt(var_loss / scorer.held.units)
+    std_error = np.sqrt(var_loss / scorer.held.units.count)
     clear_lead = critical_value(CLEAR_LEAD, df) * std_error
     ratio = np.divide(clear_lead, lead, out=np.ones(len(lead)), where=lead > clear_lead)
     # A model that decides the same for every row has nothing to settle.
@@ -145,14 +123,14 @@ def _added_variance(
     var_loss = moments.var_avoidable
     if criterion.zero_is_perfect:
         avoidable = moments.loss - (0 if scorer.unbeatable is None else scorer.unbeatable.mean)
-        least = np.square(LEAST_SPREAD * avoidable) * held.units / len(held.y)
+        least = np.square(LEAST_SPREAD * avoidable) * held.units.count / len(held.y)
         var_loss = np.maximum(var_loss, least)
     spread = contrasts.of_full(var_loss) + contrasts.of_reduced(var_loss)
     if not criterion.ranks:
-        return floor(spread, held.units, tau)
+        return floor(spread, held.units.count, tau)
     # A ranking rests on the rarer class, so n is Kish's effective number of units.
     effective = 1 / float(scorer.unit_shares @ scorer.unit_shares)
-    return floor(spread * effective / held.units, effective, tau)
+    return floor(spread * effective / held.units.count, effective, tau)
 
 
 def unseen_variance(scorer: Scorer, moments: Moments, contrasts: Contrasts) -> Array | float:
@@ -166,17 +144,17 @@ def unseen_variance(scorer: Scorer, moments: Moments, contrasts: Contrasts) -> A
         return 0.0
     between, shocks = map(contrasts.gains, modelled)
     within = np.vecdot(shocks, shocks) / shocks.shape[1] ** 2
-    return np.maximum(within + (variance(between) - moments.var_gain) / scorer.held.units, 0)
+    return np.maximum(within + (variance(between) - moments.var_gain) / scorer.held.units.count, 0)
 
 
 def estimate(scorer: Scorer, contrasts: Contrasts, tau: float | None = None) -> Estimates:
     moments, criterion = mean_moments(scorer, contrasts), scorer.measure.criterion
-    units, df = scorer.held.units, degrees_of_freedom(scorer)
+    units, df = scorer.held.units.count, scorer.df
     loss_full, loss_reduced = contrasts.of_full(moments.loss), contrasts.of_reduced(moments.loss)
     gain = gain_of(loss_full, loss_reduced)
 
     ordinary = moments.var_gain / units
-    if criterion.ignores_scale and scorer.held.fold_count > 1:
+    if criterion.ignores_scale and scorer.held.splits.folds > 1:
         unsettled = unsettled_share(scorer, moments.loss, moments.var_loss, df)
         twice = np.maximum(contrasts.of_full(unsettled), contrasts.of_reduced(unsettled))
         ordinary = ordinary * (1 + twice)

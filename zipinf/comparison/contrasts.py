@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from zipinf.checks import Array
+from zipinf.crossfit.heldout import HeldOut
 
 # Up to this many cells, a dense matrix of weights is faster than a sparse one.
 _DENSE_CELLS = 2_000
@@ -57,3 +58,22 @@ class Contrasts:
         dense = np.zeros(shape)
         np.add.at(dense, (tests, models.ravel()), weights.ravel())
         return dense
+
+
+def coinciding(held: HeldOut, pairs: Contrasts) -> Array:
+    """Which pairs of models have predictions that agree up to rounding."""
+    y = held.cases.y if held.cases.are_rows else held.predictions[0, 0, :0]
+    same, size = np.ones(len(pairs), bool), np.abs(y).max(initial=0)
+    # A few rows clear nearly every test, so the rest are rarely read.
+    for rows in (slice(20), slice(None)):
+        for predictions in held.predictions:
+            full = predictions[pairs.full[same, 0], rows]
+            reduced = predictions[pairs.reduced[same, 0], rows]
+            typical_error = 1.0
+            if full.shape[1:] == y[rows].shape:
+                typical_error = np.abs(full - y[rows]).mean(axis=1, keepdims=True)
+            close = np.abs(full - reduced) <= 1e-6 * typical_error + 1e-13 * size
+            same[same] = close.reshape(len(close), -1).all(axis=1)
+            if not same.any():
+                return same
+    return same

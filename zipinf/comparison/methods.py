@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zipinf.comparison import averaged
+from zipinf.comparison import averaged, draws, rivals, zips
 from zipinf.comparison.contrasts import Contrasts
-from zipinf.comparison.effects import Estimates
-from zipinf.comparison.zipping import draws, inference, parts
-from zipinf.comparison.zipping.fold import Fold
+from zipinf.comparison.gains import Estimates
 from zipinf.crossfit import seeds
 from zipinf.scoring.scores import Scorer
 
@@ -99,7 +97,7 @@ class Averaged(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class FoldByFold(Method):
-    part: Callable[[Fold, parts.Request], parts.Part]
+    part: Callable[[zips.FoldScores, zips.Request], zips.Part]
     by_fold: bool = True
     fixed_tau: float | None = None
     guarded: bool = False
@@ -110,8 +108,8 @@ class FoldByFold(Method):
 
     def answer(self, problem: Problem) -> Answer:
         settings, held = problem.settings, problem.scorer.held
-        tau = self.overlap(held.units, settings.tau)
-        folds = inference.Folds.of(problem.scorer, problem.contrasts, tau)
+        tau = self.overlap(held.units.count, settings.tau)
+        folds = zips.AllFolds.of(problem.scorer, problem.contrasts, tau)
         null_variance = np.full(len(problem.contrasts), settings.variance == "null")
         heavy = np.zeros(len(problem.contrasts), bool)
         if settings.variance == "auto":
@@ -119,7 +117,7 @@ class FoldByFold(Method):
             if self.guarded:
                 heavy = folds.heavy_tails(null_variance)
         requests = [
-            parts.Request(
+            zips.Request(
                 rng=seeds.stream(settings.rng, "zips", repeat),
                 null_variance=null_variance,
                 rho=None if settings.rho is None else np.array(settings.rho),
@@ -127,9 +125,9 @@ class FoldByFold(Method):
                 redraw=problem.redraw and self.random,
                 guard=bool(heavy.any()),
             )
-            for repeat in range(held.repeats)
+            for repeat in range(held.splits.repeats)
         ]
-        estimates = inference.estimate(folds, self.part, requests, heavy, settings.margin)
+        estimates = zips.estimate(folds, self.part, requests, heavy, settings.margin)
         if not null_variance.any():
             return Answer(estimates, "full")
         return Answer(estimates, "null" if null_variance.all() else "null or full")
@@ -163,7 +161,7 @@ METHODS: dict[str, Method] = {
         source=ZIPPER_SOURCE,
         options=frozenset(["tau", "variance"]),
         random=True,
-        part=parts.zipper,
+        part=zips.zipper,
         guarded=True,
     ),
     "split": FoldByFold(
@@ -172,7 +170,7 @@ METHODS: dict[str, Method] = {
         source=_WILLIAMSON,
         options=frozenset(["variance"]),
         random=True,
-        part=parts.zipper,
+        part=zips.zipper,
         fixed_tau=0.0,
         guarded=True,
     ),
@@ -181,7 +179,7 @@ METHODS: dict[str, Method] = {
         title="Paired sample-splitting test",
         source=_DAI,
         random=True,
-        part=parts.paired_split,
+        part=rivals.paired_split,
         fixed_tau=0.0,
     ),
     "no-split": FoldByFold(
@@ -189,7 +187,7 @@ METHODS: dict[str, Method] = {
         title="Unsplit test",
         source=_WILLIAMSON,
         caution="This test is degenerate under the null hypothesis, and can miss its level.",
-        part=parts.no_split,
+        part=rivals.no_split,
         fixed_tau=1.0,
     ),
     "perturb": FoldByFold(
@@ -199,7 +197,7 @@ METHODS: dict[str, Method] = {
         options=frozenset(["rho"]),
         random=True,
         caution="The amount of noise is a heuristic, so this test can miss its level.",
-        part=parts.perturb,
+        part=rivals.perturb,
         fixed_tau=1.0,
     ),
     "expand": FoldByFold(
@@ -209,7 +207,7 @@ METHODS: dict[str, Method] = {
         options=frozenset(["c"]),
         caution="The expansion is a heuristic: this test is conservative if c is large, and can "
         "miss its level if c is small.",
-        part=parts.expand,
+        part=rivals.expand,
         fixed_tau=1.0,
     ),
 }

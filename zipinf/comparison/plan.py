@@ -1,16 +1,16 @@
 """Decide which models a formula asks to compare."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from zipinf import checks
+from zipinf.comparison.contrasts import Contrasts
+from zipinf.crossfit.fitting import Candidate
 from zipinf.errors import ArgumentError, FormulaError, listing, suggest
 from zipinf.formula.design import Design
 from zipinf.formula.terms import INTERCEPT, Term
-from zipinf.learners.base import Split
+from zipinf.learners.base import Learner, Split
 from zipinf.learners.linear.basis import factorise
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
@@ -106,6 +106,36 @@ def _adding(design: Design, base: list[Term], rows: dict[str, set[Term]]) -> lis
     return found
 
 
+class Lineup(NamedTuple):
+    """Each distinct model once, and the contrasts between them."""
+
+    candidates: list[Candidate]
+    contrasts: Contrasts
+
+
+def line_up(comparisons: Sequence[Comparison], full: Learner, reduced: Learner) -> Lineup:
+    numbers: dict[tuple[Learner, Model], int] = {}
+    candidates: list[Candidate] = []
+
+    def number(learner: Learner, model: Model, role: str, term: str) -> int:
+        if (learner, model) not in numbers:
+            numbers[learner, model] = len(candidates)
+            name = f"the {role} model"
+            if len(comparisons) > 1 and (model.drop or model.add):
+                name += f" for {term}"
+            candidates.append(Candidate(learner, model, name))
+        return numbers[learner, model]
+
+    pairs = [
+        (
+            number(full, one.full, "full", one.name),
+            number(reduced, one.reduced, "reduced", one.name),
+        )
+        for one in comparisons
+    ]
+    return Lineup(candidates, Contrasts.of_pairs(pairs))
+
+
 def inseparable(holders: dict[str, list[Term]], held: set[str]) -> dict[str, list[str]]:
     """A row for each variable, or for variables that only ever appear together."""
     rows: dict[frozenset[Term], list[str]] = {}
@@ -146,8 +176,7 @@ def containment(sample: Sample, comparison: Comparison, by_span: bool) -> tuple[
     joint = Model(full.base | reduced.base, intercept=full.intercept or reduced.intercept)
     if not by_span or joint in (full, reduced):
         return joint == full, joint == reduced
-    rows = np.arange(len(sample.y))
-    split = Split(sample, rows[:1], 0, rows)
+    split = Split.whole(sample)
 
     def rank(model: Model) -> int:
         return len(factorise(split, model)[0].transform)

@@ -9,9 +9,9 @@ import scipy
 
 from zipinf import checks
 from zipinf.comparison import averaged
-from zipinf.comparison.effects import critical_value
 from zipinf.comparison.methods import METHODS
 from zipinf.report import plots
+from zipinf.variance.freedom import critical_value
 
 POWER_METHODS = ("averaged", "zipper", "split")
 

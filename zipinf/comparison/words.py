@@ -1,18 +1,22 @@
 """What every comparison says of its sample."""
 
-from zipinf.scoring.heldout import HeldOut
+from zipinf.crossfit.heldout import HeldOut
+from zipinf.report.numbers import counted
+from zipinf.sample.words import words_for
 from zipinf.tables.rows import Account
 
 
 def describe_rows(held: HeldOut, response: str, account: Account) -> str:
     rows = f"Rows: {len(held.census.y):,} used, {account.dropped:,} dropped"
-    if held.cluster is not None:
+    if held.units.clustered:
         rows += f", in {held.census.units:,} clusters"
-    if held.strata is not None:
-        rows += f", from {held.strata.max() + 1:,} strata"
-    if held.weights is not None:
+    if held.units.strata is not None:
+        rows += f", from {held.units.strata.max() + 1:,} strata"
+    if held.units.weights is not None:
         rows += ", weighted"
-    return " ".join([f"{rows}.", *account.notes, *held.kind.describe(response, held.census.y)])
+    return " ".join(
+        [f"{rows}.", *account.notes, *words_for(held.kind).describe(response, held.census.y)]
+    )
 
 
 def hypothesis(claim: str, account: Account) -> list[str]:
@@ -24,3 +28,9 @@ def hypothesis(claim: str, account: Account) -> list[str]:
         "A variable can matter by standing in for another where that is missing. To ask about "
         "the complete values, analyse multiply imputed tables, as from statsmodels' MICEData.",
     ]
+
+
+def describe_folds(held: HeldOut, seed: int, *details: str) -> str:
+    """Such as "5 folds, 10 repeats, seed 0"."""
+    repeats = [f"{held.splits.repeats} repeats"] if held.splits.repeats > 1 else []
+    return ", ".join([counted(held.splits.folds, "fold"), *repeats, *details, f"seed {seed}"])

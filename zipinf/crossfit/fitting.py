@@ -10,13 +10,15 @@ import numpy as np
 
 from zipinf import limits
 from zipinf.checks import Array
-from zipinf.crossfit.folds import members
 from zipinf.crossfit.parallel import Runner
 from zipinf.errors import DataError, FormulaError, LearnerError
 from zipinf.learners import adapting
 from zipinf.learners.base import Learner, Split
+from zipinf.learners.fitted import predict_models
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
+from zipinf.sample.splits import NEVER, Splits
+from zipinf.sample.words import words_for
 
 _FEWER = "Use groups, or fewer repeats."
 
@@ -55,13 +57,18 @@ class _Fits:
     sample: Sample
     candidates: Sequence[Candidate]
     tests: Sequence[Sequence[Array]]
+    training: Sequence[Array | None]
+    """For each fold, unless it is all the other rows."""
     seeds: list[list[int]]
     quantile: float | None
     batches: Sequence[_Batch]
 
     def answers(self, index: int) -> Iterator[tuple[Array, set[str]]]:
         places, numbers = self.batches[index]
-        splits = [Split(self.sample, self.tests[r][k], self.seeds[r][k]) for r, k in places]
+        splits = [
+            Split(self.sample, self.tests[r][k], self.seeds[r][k], self.training[k])
+            for r, k in places
+        ]
         chosen = [self.candidates[number] for number in numbers]
         names = [f"fold {fold + 1}" for _, fold in places]
         for split, block in zip(splits, predict(chosen, splits, names, self.quantile), strict=True):
@@ -90,8 +97,8 @@ def check_learners(candidates: Sequence[Candidate], sample: Sample, rows: int) -
         widest[learner] = max(widest.get(learner, 0), model.width)
         if sample.kind.needs_intercept and not model.intercept:
             raise FormulaError(
-                f"For {sample.kind.called}, every model has a baseline in place of an intercept. "
-                f"Remove the `- 1` or `0 +` from {name}."
+                f"For {words_for(sample.kind).called}, every model has a baseline in place of an "
+                f"intercept. Remove the `- 1` or `0 +` from {name}."
             )
         if model.width and learner.needs_intercept and not model.intercept:
             raise LearnerError(
@@ -113,24 +120,19 @@ def predict(
     models = [candidate.model for candidate in candidates]
     sample = splits[0].sample
     together = None
-    if len(splits) > 1 and not first.is_baseline and first.learner.knows(sample.kind):
+    whole_rounds = len(splits) > 1 and all(split.given is None for split in splits)
+    if whole_rounds and not first.is_baseline and first.learner.knows(sample.kind):
         together = first.learner.predict_together(splits, models)
     for split, place in zip(splits, places, strict=True):
         try:
             predictions = None if together is None else next(together)
             if predictions is None:
-                predictions = adapting.predict_models(first.learner, split, models, quantile)
+                predictions = predict_models(first.learner, split, models, quantile)
             elif sample.kind.offset:
                 predictions = sample.kind.with_offset(sample.y[split.test], predictions)
         except Exception as error:
-            kind = "" if isinstance(error, LearnerError) else f"{type(error).__name__}: "
-            raise _failure(
-                _culprit(candidates, split, quantile), place, f"{kind}{error}"
-            ) from error
-        if not np.isfinite(predictions.sum()):
-            bad = (~np.isfinite(predictions)).reshape(len(models), -1).sum(axis=1)
-            reason = f"{bad.max():,} of its predictions are NaN or infinite."
-            raise _failure(candidates[int(bad.argmax())], place, reason)
+            raise failure(_culprit(candidates, split, quantile), place, error) from error
+        check_finite(candidates, place, predictions)
         yield predictions
 
 
@@ -138,16 +140,24 @@ def _culprit(candidates: Sequence[Candidate], split: Split, quantile: float | No
     """Of models that were fitted together, the first that fails by itself, or else the last."""
     for candidate in candidates[:-1]:
         try:
-            adapting.predict_models(candidate.learner, split, [candidate.model.alone()], quantile)
+            predict_models(candidate.learner, split, [candidate.model.alone()], quantile)
         except Exception:
             return candidate
     return candidates[-1]
 
 
-def _failure(candidate: Candidate, place: str, reason: str) -> LearnerError:
+def failure(candidate: Candidate, place: str, error: Exception) -> LearnerError:
+    kind = "" if isinstance(error, LearnerError) else f"{type(error).__name__}: "
     return LearnerError(
-        f"The learner {candidate.learner.name} failed on {candidate.name} in {place}: {reason}"
+        f"The learner {candidate.learner.name} failed on {candidate.name} in {place}: {kind}{error}"
     )
+
+
+def check_finite(candidates: Sequence[Candidate], place: str, predictions: Array) -> None:
+    if not np.isfinite(predictions.sum()):
+        bad = (~np.isfinite(predictions)).reshape(len(candidates), -1).sum(axis=1)
+        reason = LearnerError(f"{bad.max():,} of its predictions are NaN or infinite.")
+        raise failure(candidates[int(bad.argmax())], place, reason)
 
 
 def _batches(candidates: Sequence[Candidate], folds: Sequence[int]) -> list[_Batch]:
@@ -168,26 +178,27 @@ def _batches(candidates: Sequence[Candidate], folds: Sequence[int]) -> list[_Bat
 def cross_fit(
     sample: Sample,
     candidates: Sequence[Candidate],
-    folds: Array,
+    splits: Splits,
     rng: np.random.Generator,
     runner: Runner,
     quantile: float | None = None,
 ) -> CrossFit:
-    """Every candidate's held-out predictions of `sample.y`, under each row of fold labels.
+    """Every candidate's held-out predictions of `sample.y`, or NaN where it is never held out.
 
     All models of a fold share a seed, so that a random learner's fits differ as little as they can.
     """
-    tests = [members(labels) for labels in folds]
+    tests = [splits.tests(repeat) for repeat in range(splits.repeats)]
     counts = [len(repeat) for repeat in tests]
-    largest = max(len(test) for repeat in tests for test in repeat)
-    check_learners(candidates, sample, len(sample.y) - largest)
-    shape = (len(folds), len(candidates), len(sample.y), *sample.kind.prediction_shape)
+    check_learners(candidates, sample, splits.fewest_training_rows)
+    training = splits.training or [None] * max(counts)
+    shape = (splits.repeats, len(candidates), len(sample.y), *sample.kind.prediction_shape)
     with limits.memory_for("The held-out predictions", math.prod(shape), _FEWER):
         predictions = np.empty(shape)
+    predictions[:, :, splits.labels[0] == NEVER] = np.nan
 
     batches = _batches(candidates, counts)
     fit_seeds = rng.integers(2**31 - 1, size=(len(counts), max(counts))).tolist()
-    job = _Fits(sample, candidates, tests, fit_seeds, quantile, batches)
+    job = _Fits(sample, candidates, tests, training, fit_seeds, quantile, batches)
     noted: dict[tuple[int, int], set[str]] = {}
 
     def keep(batch: _Batch, answers: Iterator[tuple[Array, set[str]]]) -> None:
@@ -210,7 +221,7 @@ def cross_fit(
         for batch, answers in zip(batches, results, strict=True):
             keep(batch, iter(answers))
 
-    notes: list[Counter[str]] = [Counter() for _ in folds]
+    notes: list[Counter[str]] = [Counter() for _ in tests]
     for (repeat, _), some in noted.items():
         if some:
             notes[repeat].update(some)

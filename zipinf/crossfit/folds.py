@@ -11,17 +11,20 @@ from zipinf.checks import Array
 from zipinf.crossfit import seeds, splitters
 from zipinf.crossfit.ranks import content_order
 from zipinf.errors import ArgumentError, DataError
-from zipinf.sample.sample import Sample, codes
+from zipinf.sample.sample import Sample
+from zipinf.variance.units import Units, codes
 
 
 @dataclass(frozen=True)
 class FoldRule:
-    """A ``folds=`` argument, sorted into one of three forms."""
+    """The arguments ``folds``, sorted into one of three forms, and ``repeats``."""
 
     count: int | None = None
     splitter: Any = None
     labels: Any = None
     """A column's name or an array, for the design to read like any other column."""
+    repeats: int | None = None
+    """None stands for "auto"."""
     fewest_units: int = 2
     """In a fold that is dealt. Only a method that scores each fold by itself needs two."""
 
@@ -29,23 +32,26 @@ class FoldRule:
         """With no more folds than the units and the events allow."""
         if self.count is None:
             return self
-        for count in range(min(self.count, sample.units), 2, -1):
+        for count in range(min(self.count, sample.units.count), 2, -1):
             with suppress(DataError):
                 sample.kind.check_folds(sample.y, count)
-                return FoldRule(count, fewest_units=1)
-        return FoldRule(2, fewest_units=1)
+                return replace(self, count=count, fewest_units=1)
+        return replace(self, count=2, fewest_units=1)
 
     @classmethod
-    def of(cls, given: Any) -> "FoldRule":
+    def of(cls, given: Any, repeats: Any) -> "FoldRule":
+        repeats = (
+            None if checks.is_auto(repeats) else checks.count("repeats", repeats, 1, limits.REPEATS)
+        )
         if splitter := splitters.recognise(given):
-            return cls(splitter=splitter)
+            return cls(splitter=splitter, repeats=repeats)
         if isinstance(given, str) or np.ndim(given) > 0:
-            return cls(labels=given)
-        return cls(count=checks.count("folds", given, 2, limits.FOLDS))
+            return cls(labels=given, repeats=repeats)
+        return cls(count=checks.count("folds", given, 2, limits.FOLDS), repeats=repeats)
 
 
 def assign(
-    rule: FoldRule, sample: Sample, source: splitters.Source, repeats: int, seed: int
+    rule: FoldRule, sample: Sample, source: splitters.TableRows, repeats: int, seed: int
 ) -> Array:
     """Each row's fold in each repeat. Random folds are dealt by the rows' places in the table."""
     streams = [seeds.stream(seed, "folds", repeat) for repeat in range(repeats)]
@@ -57,16 +63,13 @@ def assign(
         drawn = [rule.splitter.labels(sample, source, seeds.small(rng)) for rng in streams]
     else:
         drawn = [codes(source.labels)] * repeats
-    return np.array([checked(labels, sample.cluster) for labels in drawn])
+    return np.array([checked(labels, sample.units) for labels in drawn])
 
 
 def assign_by_content(count: int, sample: Sample, repeats: int, seed: int) -> Array:
     """Random folds that are the same however the table is sorted."""
     order, cluster = content_order(sample)
-    weights = None if sample.weights is None else sample.weights[order]
-    ordered = replace(
-        sample, x=sample.x[:, :0], y=sample.y[order], weights=weights, cluster=cluster
-    )
+    ordered = replace(sample, y=sample.y[order], units=Units(len(order), cluster))
     rng = seeds.stream(seed, "folds by content")
     labels = np.empty((repeats, len(order)), np.min_scalar_type(count))
     labels[:, order] = [_deal(count, ordered, rng) for _ in range(repeats)]
@@ -74,21 +77,20 @@ def assign_by_content(count: int, sample: Sample, repeats: int, seed: int) -> Ar
 
 
 def _check_count(count: int, fewest: int, sample: Sample) -> None:
-    if sample.units < fewest * count:
-        unit = "rows" if sample.cluster is None else "clusters"
+    if sample.units.count < fewest * count:
         raise DataError(
-            f"There are {sample.units:,} {unit}, too few for folds={count}: each fold needs at "
-            f"least {fewest}. Use fewer folds or more data."
+            f"There are {sample.units.count:,} {sample.units.noun}s, too few for folds={count}: "
+            f"each fold needs at least {fewest}. Use fewer folds or more data."
         )
     sample.kind.check_folds(sample.y, count)
 
 
 def _deal(count: int, sample: Sample, rng: np.random.Generator) -> Array:
     """Deal shuffled rows round the folds, one stratum after another."""
-    if sample.cluster is not None:
-        return _deal_clusters(count, sample, sample.cluster, rng)
+    if sample.units.cluster is not None:
+        return _deal_clusters(count, sample, sample.units.cluster, rng)
     order = rng.permutation(len(sample.y))
-    strata = sample.kind.strata(sample.y)
+    strata = sample.kind.fold_groups(sample.y)
     if strata is not None:
         order = order[np.argsort(strata[order], kind="stable")]
     labels = np.empty(len(order), int)
@@ -103,7 +105,7 @@ def _deal_clusters(count: int, sample: Sample, cluster: Array, rng: np.random.Ge
     """
     sizes = np.bincount(cluster)
     rare: Array = np.zeros(len(sizes))
-    strata = sample.kind.strata(sample.y)
+    strata = sample.kind.fold_groups(sample.y)
     if strata is not None:
         values, counts = np.unique(strata, return_counts=True)
         rare = np.bincount(cluster, strata == values[counts.argmin()])
@@ -114,35 +116,21 @@ def _deal_clusters(count: int, sample: Sample, cluster: Array, rng: np.random.Ge
     return labels[cluster]
 
 
-def checked(labels: Array, cluster: Array | None, fewest_folds: int = 2) -> Array:
+def checked(labels: Array, units: Units, fewest_folds: int = 2) -> Array:
     """The user's own fold labels 0, 1, ..., once they are found usable."""
-    sizes, unit = np.bincount(labels), "rows"
-    if cluster is not None:
-        homes = np.empty(cluster.max() + 1, int)
-        homes[cluster] = labels
-        if spread := len(np.unique(cluster[homes[cluster] != labels])):
-            raise ArgumentError(
-                f"folds spreads {spread:,} clusters over several folds. Keep each cluster in one "
-                "fold, as GroupKFold does."
-            )
-        sizes, unit = np.bincount(homes), "clusters"
+    homes = np.empty(units.count, int)
+    homes[units.of_rows] = labels
+    if spread := len(np.unique(units.of_rows[units.by_row(homes) != labels])):
+        raise ArgumentError(
+            f"folds spreads {spread:,} clusters over several folds. Keep each cluster in one "
+            "fold, as GroupKFold does."
+        )
+    sizes = np.bincount(homes)
     if len(sizes) < fewest_folds or sizes.min() < 2:
         raise ArgumentError(
-            f"folds must make {fewest_folds} or more folds of at least 2 {unit}, but makes "
+            f"folds must make {fewest_folds} or more folds of at least 2 {units.noun}s, but makes "
             f"{len(sizes):,}, the smallest with {sizes.min():,}."
         )
     if len(sizes) > limits.FOLDS:
         raise splitters.too_many("folds")
     return labels.astype(np.min_scalar_type(len(sizes)))
-
-
-def members(labels: Array) -> list[Array]:
-    """The rows of each fold, in increasing order."""
-    order = np.argsort(labels, kind="stable")
-    stops = np.bincount(labels).cumsum().tolist()
-    return [order[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
-
-
-def renumbered(folds: Array) -> Array:
-    """Each repeat's labels, with no gap for a fold that has lost all its rows."""
-    return np.array([np.unique(labels, return_inverse=True)[1] for labels in folds], folds.dtype)

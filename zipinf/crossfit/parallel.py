@@ -13,7 +13,7 @@ import numpy as np
 
 from zipinf import checks
 from zipinf.crossfit import pool
-from zipinf.crossfit.pool import Job, Outcome
+from zipinf.crossfit.pool import Done, Job
 from zipinf.errors import ArgumentError, warn
 
 # In seconds. Starting workers and importing the learner in them takes about half of the first.
@@ -42,15 +42,15 @@ class Runner:
 
     def run(self, job: Job, count: int, unit: str) -> list[Any]:
         """`[job(0), ..., job(count - 1)]`. Each distinct warning is shown once, with a count."""
-        outcomes = []
-        with self.bar(count, unit) as advance, closing(self._outcomes(job, count)) as running:
-            for outcome in running:
-                outcomes.append(outcome)
+        all_done = []
+        with self.bar(count, unit) as advance, closing(self._all_done(job, count)) as running:
+            for done in running:
+                all_done.append(done)
                 advance()
-        _warn_once_each(outcomes, unit)
-        return [outcome.result for outcome in outcomes]
+        _warn_once_each(all_done, unit)
+        return [done.result for done in all_done]
 
-    def _outcomes(self, job: Job, count: int) -> Generator[Outcome, None, None]:
+    def _all_done(self, job: Job, count: int) -> Generator[Done, None, None]:
         n_jobs = 1 if count == 1 else self.n_jobs or _configured_jobs()
         if n_jobs is None:
             return _here_until_a_pool_pays(job, count)
@@ -88,11 +88,10 @@ def _configured_jobs() -> int | None:
     return n_jobs or -1
 
 
-def _here_until_a_pool_pays(job: Job, count: int) -> Generator[Outcome, None, None]:
+def _here_until_a_pool_pays(job: Job, count: int) -> Generator[Done, None, None]:
     start = time.perf_counter()
-    modules = len(sys.modules)
     finished: list[float] = []
-    while len(finished) < count and not _pool_pays(finished, count, len(sys.modules) > modules):
+    while len(finished) < count and not _pool_pays(finished, count):
         yield pool.run_here(job, len(finished))
         finished.append(time.perf_counter() - start)
     left = range(len(finished), count)
@@ -102,28 +101,26 @@ def _here_until_a_pool_pays(job: Job, count: int) -> Generator[Outcome, None, No
         yield from (pool.run_here(job, index) for index in left)
 
 
-def _pool_pays(finished: list[float], count: int, imported: bool) -> bool:
+def _pool_pays(finished: list[float], count: int) -> bool:
     """Whether the jobs that are left would take long, given the times at which the others ended."""
     done = len(finished)
     left = count - done
     if done == 0 or left < 2 or finished[-1] < _PROBE:
         return False
-    if not imported:
-        return finished[-1] / done * left > _WORTH_A_POOL
-    # The first job paid for imports, so it counts only if it is too long for that.
+    # The first job may have paid for imports, so it counts only if it is too long for that.
     if done == 1:
         return finished[0] > _WORTH_A_POOL
     pace = (finished[-1] - finished[0]) / (done - 1)
     return pace * left > _WORTH_A_POOL
 
 
-def _warn_once_each(outcomes: list[Outcome], unit: str) -> None:
+def _warn_once_each(all_done: list[Done], unit: str) -> None:
     """Warnings that differ only in their numbers count as one."""
     jobs: Counter[str] = Counter()
     examples: dict[str, str] = {}
-    for outcome in outcomes:
-        kinds = {_NUMBER.sub("#", text): text for text in outcome.warnings}
+    for done in all_done:
+        kinds = {_NUMBER.sub("#", text): text for text in done.warnings}
         jobs.update(kinds.keys())
         examples = kinds | examples
     for kind, times in jobs.items():
-        warn(f"{examples[kind]} (in {times} of {len(outcomes)} {unit}s)")
+        warn(f"{examples[kind]} (in {times} of {len(all_done)} {unit}s)")

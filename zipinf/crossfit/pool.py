@@ -13,12 +13,12 @@ from zipinf.learners.process_state import recorded_warnings
 Job = Callable[[int], Any]
 
 
-class Outcome(NamedTuple):
+class Done(NamedTuple):
     result: Any
     warnings: list[str]
 
 
-def run_here(job: Job, index: int) -> Outcome:
+def run_here(job: Job, index: int) -> Done:
     with recorded_warnings() as caught:
         result = job(index)
     messages = []
@@ -27,7 +27,7 @@ def run_here(job: Job, index: int) -> Outcome:
             messages.append(str(warning))
         elif not isinstance(warning, DeprecationWarning | ResourceWarning):
             messages.append(f"{type(warning).__name__}: {warning}")
-    return Outcome(result, messages)
+    return Done(result, messages)
 
 
 def obstacle(job: Job) -> Exception | None:
@@ -48,7 +48,7 @@ def obstacle(job: Job) -> Exception | None:
     return None
 
 
-def run_on_workers(job: Job, indices: range, n_jobs: int) -> Generator[Outcome, None, None]:
+def run_on_workers(job: Job, indices: range, n_jobs: int) -> Generator[Done, None, None]:
     """The outcomes in order. Closing the generator stops the workers."""
     import joblib
 
@@ -61,22 +61,22 @@ def run_on_workers(job: Job, indices: range, n_jobs: int) -> Generator[Outcome, 
             shared = backend.client.submit(_identity, job, pure=False)
     streams = backend.supports_return_generator
     pool = joblib.Parallel(n_jobs, return_as="generator" if streams else "list")
-    outcomes: Any = None
+    all_done: Any = None
     try:
-        outcomes = pool(joblib.delayed(_attempt)(shared, index) for index in indices)
+        all_done = pool(joblib.delayed(_attempt)(shared, index) for index in indices)
         # Being strict runs joblib's generator to its end, where it tidies up.
-        for index, outcome in zip(indices, outcomes, strict=True):
-            yield outcome or run_here(job, index)
+        for index, done in zip(indices, all_done, strict=True):
+            yield done or run_here(job, index)
     except _deaths() as error:
         raise LearnerError(
             "A worker was killed, as happens when memory runs out or a learner crashes. Set "
             "n_jobs=1, which needs less memory."
         ) from error
     except BaseException:
-        if streams and outcomes is not None:
+        if streams and all_done is not None:
             # An exception in its generator is how joblib is told to stop its workers.
             with suppress(InterruptedError):
-                outcomes.throw(InterruptedError())
+                all_done.throw(InterruptedError())
         raise
 
 
@@ -86,7 +86,7 @@ def _deaths() -> tuple[type[Exception], ...]:
     return (BrokenExecutor,) if dask is None else (BrokenExecutor, dask.KilledWorker)
 
 
-def _attempt(job: Job, index: int) -> Outcome | None:
+def _attempt(job: Job, index: int) -> Done | None:
     """An exception loses its cause between processes, so a failed job is rerun by the caller."""
     try:
         return run_here(job, index)

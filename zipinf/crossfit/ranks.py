@@ -13,9 +13,9 @@ def content_order(sample: Sample) -> tuple[Array, Array | None]:
     """The rows in order, and their clusters in that order, renumbered by what they hold."""
     keys = _keys(sample)
     order = np.lexsort(keys[::-1])
-    if sample.cluster is None:
+    if sample.units.cluster is None:
         return order, None
-    cluster = sample.cluster[order]
+    cluster = sample.units.cluster[order]
     # Equal rows get equal ranks, so the sums of a cluster's ranks describe its content.
     differs = np.diff(keys[:, order], axis=1).any(axis=0)
     ranks = np.append(0.0, np.cumsum(differs))
@@ -29,12 +29,11 @@ def _keys(sample: Sample) -> Array:
     Leverage breaks ties in the response before the columns do, since it does not depend on their
     order, their units or the coding of factors.
     """
-    rows = np.arange(len(sample.y))
     response = np.atleast_2d(sample.y.T)
     if np.diff(np.sort(response[0])).all():
         return response
     everything = Model.of(range(sample.x.shape[1]))
-    q = factorise(Split(sample, rows[:0], 0, rows), everything)[1]
+    q = factorise(Split.whole(sample), everything)[1]
     leverage = np.square(q).sum(axis=0).round(6)
     keys = [response, leverage, sample.x.T]
     if sample.weights is not None:

@@ -14,7 +14,7 @@ from zipinf.formula.design import Design
 from zipinf.sample.sample import Sample
 
 
-class Source(NamedTuple):
+class TableRows(NamedTuple):
     """What folds need to know of the table that a sample came from."""
 
     table_rows: int
@@ -24,7 +24,7 @@ class Source(NamedTuple):
     """The user's fold labels, on the rows used."""
 
     @classmethod
-    def of(cls, design: Design) -> "Source":
+    def of(cls, design: Design) -> "TableRows":
         return cls(len(design.table), design.rows, design.options.get("folds"))
 
 
@@ -35,7 +35,7 @@ class Splitter:
     fixed: bool
     """Whether it holds row numbers already. Those count the table's rows, dropped ones too."""
 
-    def labels(self, sample: Sample, source: Source, seed: int) -> Array:
+    def labels(self, sample: Sample, source: TableRows, seed: int) -> Array:
         rows = source.table_rows if self.fixed else len(sample.y)
         try:
             with seeds.global_state(seed):
@@ -55,11 +55,11 @@ class Splitter:
             return self.given
         if self.fixed:
             return self.given.split()
-        strata = sample.kind.strata(sample.y)
+        strata = sample.kind.fold_groups(sample.y)
         y = sample.y if strata is None else strata
-        if sample.cluster is None:
+        if sample.units.cluster is None:
             return self.given.split(sample.x, y)
-        return self.given.split(sample.x, y, sample.cluster)
+        return self.given.split(sample.x, y, sample.units.cluster)
 
     def _read(self, splits: Iterable[tuple[Any, Any]], rows: int) -> Array:
         """Each split is checked as it comes, so that a hopeless splitter is refused at once."""

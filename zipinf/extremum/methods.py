@@ -6,11 +6,11 @@ from typing import Any
 from zipinf import checks, limits
 from zipinf.errors import ArgumentError, DataError
 from zipinf.extremum.sequences import studentised
-from zipinf.extremum.trial import Arms
+from zipinf.sample.trial import Arms
 
 
 @dataclass(frozen=True)
-class Method:
+class BoundMethod:
     name: str
     label: str
     binary: bool = True
@@ -34,7 +34,7 @@ class Method:
     def quoted(self) -> str:
         return "a function" if self is OWN else repr(self.name)
 
-    def in_trial(self, arms: Arms | None) -> "Method":
+    def in_trial(self, arms: Arms | None) -> "BoundMethod":
         """A rare arm skews the effects. By Cochran's rule, a mean needs 25 γ² more rows."""
         if arms is None or not self.approximate:
             return self
@@ -58,9 +58,9 @@ class Method:
         return [f"The {self.label} test is approximate: it can miss its confidence level."]
 
 
-SCAN = Method("scan", "binomial scan")
-BETTING = Method("betting", "betting", binary=False, one_sided=True, effects=True)
-T_SCAN = Method(
+SCAN = BoundMethod("scan", "binomial scan")
+BETTING = BoundMethod("betting", "betting", binary=False, one_sided=True, effects=True)
+T_SCAN = BoundMethod(
     "t-scan",
     "t-scan",
     binary=False,
@@ -69,27 +69,29 @@ T_SCAN = Method(
     approximate=True,
     fewest_rows=studentised.FEWEST_ROWS,
 )
-OWN = Method("own", "user-defined", slow=True)
+OWN = BoundMethod("own", "user-defined", slow=True)
 METHODS = {
     method.name: method
     for method in (
         SCAN,
         BETTING,
         T_SCAN,
-        Method("cusum", "cusum", slow=True, has_min_rows=True),
-        Method("cusum-max", "maximum cusum", slow=True, has_min_rows=True),
-        Method("darling-erdos", "Darling-Erdős", has_min_rows=True, approximate=True),
-        Method("running-mean", "running mean", slow=True, has_min_rows=True),
-        Method("classification-error", "classification error", binary=False, fixed_scores=True),
+        BoundMethod("cusum", "cusum", slow=True, has_min_rows=True),
+        BoundMethod("cusum-max", "maximum cusum", slow=True, has_min_rows=True),
+        BoundMethod("darling-erdos", "Darling-Erdős", has_min_rows=True, approximate=True),
+        BoundMethod("running-mean", "running mean", slow=True, has_min_rows=True),
+        BoundMethod(
+            "classification-error", "classification error", binary=False, fixed_scores=True
+        ),
     )
 }
 
 
-def describe(name: str) -> Method:
+def describe(name: str) -> BoundMethod:
     return METHODS.get(name, OWN)
 
 
-def choose(method: Any, bounds: Any, treatment: Any = None) -> Method:
+def choose(method: Any, bounds: Any, treatment: Any = None) -> BoundMethod:
     if checks.is_auto(method):
         # With bounds given, the sample's values may not choose the test: that would be peeking.
         return replace(SCAN if bounds is None and treatment is None else BETTING, chosen=False)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zipinf.extremum.methods import Method
-from zipinf.extremum.outcomes import Subject
+from zipinf.extremum.estimand import Subject
+from zipinf.extremum.methods import BoundMethod
 from zipinf.extremum.traits import Trait
-from zipinf.extremum.trial import Arms
 from zipinf.report.model import Column, Table
 from zipinf.report.numbers import counted, names, percent
+from zipinf.sample.trial import Arms
 from zipinf.tables.rows import Account
 
 _DISTINCT = 0.3
@@ -68,7 +68,7 @@ def predicted(response: str, subject: Subject) -> str:
     return response if subject.horizon is None else "risk"
 
 
-def confidence(method: Method, alpha: float) -> str:
+def confidence(method: BoundMethod, alpha: float) -> str:
     about = "approximately " if method.approximate else ""
     return f"With {about}{percent(1 - alpha)} confidence"
 
@@ -94,13 +94,21 @@ def definitions(response: str, subject: Subject) -> list[str]:
     return lines
 
 
+def describe_fits(first_rows: int, fits: int, rows_were: str, seed: int, *details: str) -> str:
+    """Such as "trained on 40 rows, 3 refits as rows were revealed, seed 0"."""
+    parts = [f"trained on {first_rows:,} rows"] if fits else []
+    if fits > 1:
+        parts.append(f"{counted(fits - 1, 'refit')} as rows were {rows_were}")
+    return ", ".join([*parts, *details, f"seed {seed}"])
+
+
 def rows_and_range(rows: int, account: Account, bounds: tuple[float, float]) -> str:
     low, high = bounds
     span = "none" if np.isinf(low) and np.isinf(high) else f"{low:g} to {high:g}"
     return f"Rows: {rows:,} used, {account.dropped:,} dropped. Range: {span}."
 
 
-def test_and_trial(method: Method, alpha: float, subject: Subject) -> list[str]:
+def test_and_trial(method: BoundMethod, alpha: float, subject: Subject) -> list[str]:
     validity = "approximate" if method.approximate else "valid in finite samples"
     lines = [f"Test: {method.label}, at {percent(1 - alpha)} confidence, {validity}."]
     if (arms := subject.arms) is not None:

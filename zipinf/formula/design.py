@@ -1,7 +1,7 @@
 """Build one design matrix, on one set of rows, that holds every model of a formula."""
 
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,14 +12,15 @@ import pandas as pd
 from zipinf import limits
 from zipinf.checks import Array
 from zipinf.errors import DataError, FormulaError
-from zipinf.formula import coding, evaluation, gaps, hindsight, levels, naming, offsets, outcomes
+from zipinf.formula import coding, evaluation, gaps, hindsight, left_side, levels, naming, offsets
 from zipinf.formula.expressions import Factor, columns_of
 from zipinf.formula.gaps import Gap
 from zipinf.formula.layout import Layout, lay_out, memory_guard
 from zipinf.formula.levels import Levels
 from zipinf.formula.models import Models, check_columns, expand
 from zipinf.formula.parser import Formula
-from zipinf.formula.spec import Recipe, Spec, check_repeatable
+from zipinf.formula.recipes import Recipe, check_repeatable
+from zipinf.formula.spec import Spec
 from zipinf.formula.terms import Term
 from zipinf.formula.variables import Variable, describe
 from zipinf.tables.columns import Column
@@ -69,11 +70,12 @@ class Design:
     trials: Array | None
     """For `cbind()`: successes plus failures, at least 1."""
     offset: Array | None
-    """The sum of the `offset()` terms, which every model has. `spec` leaves it out."""
+    """The sum of the `offset()` terms, which every model has."""
+    offset_recipes: tuple[Recipe, ...]
     log_offset: bool
     """Whether an offset is written as a logarithm, as an exposure is."""
     gaps: dict[Term, Gap]
-    """The blocks in which missing cells were kept. `spec` leaves their indicators out."""
+    """The blocks in which missing cells were kept."""
     levels: Levels | None
     others: list[list[Term]]
     """The terms of each of the formula's `others`."""
@@ -97,6 +99,16 @@ class Design:
             if block in self.gaps and self.gaps[block].flagged:
                 found.append(self.gaps[block].indicator)
         return tuple(sorted(found))
+
+    @contextmanager
+    def blaming_dropped_rows(self) -> Iterator[None]:
+        """What the rows that are left lack may have gone with the others."""
+        try:
+            yield
+        except DataError as error:
+            if not self.n_dropped:
+                raise
+            raise DataError(f"{error} {self.account.notes[0]}") from None
 
     def memory_guard(self) -> AbstractContextManager[None]:
         """For work on the design: a MemoryError becomes an error that names the widest term."""
@@ -133,30 +145,39 @@ class Design:
 
         Raises a FormulaError if a function that is not ours makes one row depend on the others.
         """
-        recipes = self.recipes.values()
+        recipes = [*self.recipes.values(), *self.offset_recipes]
         names = columns_of(recipe.factor for recipe in recipes)
         described = {name: describe(self.table[name]) for name in names}
         for recipe in recipes:
-            if recipe.factor.steps:
+            if recipe.factor.steps and not recipe.only_presence:
                 self._check_repeatable(recipe, described)
         index = {number: position for position, number in enumerate(self.recipes)}
         blocks = [tuple(index[number] for number in block) for block in self._filled_blocks()]
         return Spec(
             variables=tuple(described.values()),
-            recipes=tuple(recipes),
+            recipes=tuple(self.recipes.values()),
             blocks=tuple(blocks),
             column_names=self.column_names,
             column_sources=self.column_sources,
+            offsets=self.offset_recipes,
+            with_gaps=tuple(
+                index[number]
+                for number, recipe in self.recipes.items()
+                if gaps.missing_rows(recipe.factor, self.table, self.rows) is not None
+            ),
         )
 
     def _filled_blocks(self) -> list[list[int]]:
         return [sorted(block) for block, span in self.positions.items() if span]
 
     def _check_repeatable(self, recipe: Recipe, described: Mapping[str, Variable]) -> None:
-        computed, _ = evaluation.compute(recipe.factor, self.table, self.rows)
+        rows = np.arange(len(self.table)) if self.rows is None else self.rows
+        if (missing := gaps.missing_rows(recipe.factor, self.table, rows)) is not None:
+            rows = rows[~missing]
+        computed, _ = evaluation.compute(recipe.factor, self.table, rows)
         columns = {}
         for name in recipe.factor.columns:
-            columns[name] = described[name].read(self.table).take(self.rows)
+            columns[name] = described[name].read(self.table).take(rows)
         check_repeatable(recipe, columns, coding.conform(computed, recipe.coding))
 
 
@@ -177,7 +198,7 @@ def build(
     table = Table(data)
     given = {key: value for key, value in (options or {}).items() if value is not None}
     extras = {key: table.option(key, value) for key, value in given.items()}
-    left = outcomes.read(formula, table)
+    left = left_side.read(formula, table)
     reserved = {clean_name(value) for value in given.values() if np.ndim(value) == 0}
     models = expand(formula, table, reserved.union(columns_of(left.parts)))
     _refuse_unsupported(left, models, allow)
@@ -193,8 +214,8 @@ def build(
         selection = _drop_rows_without_trials(left, table, selection)
     rows = selection.rows
 
-    outcome = outcomes.compute(left, table, rows)
-    notes = (*selection.account.notes, *outcomes.describe_others(left, table, rows, outcome))
+    response = left_side.compute(left, table, rows)
+    notes = (*selection.account.notes, *left_side.describe_others(left, table, rows, response))
     values = {}
     recipes = {}
     missing = {}
@@ -210,17 +231,18 @@ def build(
     factors = {term: [models.factors[number] for number in sorted(term)] for term in models.terms}
     labels = {term: _label(factors[term]) for term in models.terms}
     codings = {number: recipe.coding for number, recipe in recipes.items()}
-    layout = lay_out(labels, codings, len(outcome.y))
+    layout = lay_out(labels, codings, len(response.y))
     kept = gaps.find(layout.positions, missing) if missing else {}
     coded = levels.find(layout.positions, values, recipes, missing)
-    with memory_guard(layout, labels, len(outcome.y)):
-        x = np.empty((layout.width + len(kept), len(outcome.y))).T
+    with memory_guard(layout, labels, len(response.y)):
+        x = np.empty((layout.width + len(kept), len(response.y))).T
         _fill(x.T, layout, values, recipes)
         gaps.mark(x, kept, missing, coded)
+    offset, offset_recipes = offsets.total(models.offsets, table, rows)
     return Design(
         name=left.label,
-        y=outcome.y,
-        logical=outcome.logical,
+        y=response.y,
+        logical=response.logical,
         x=x,
         full=models.full,
         reduced=models.reduced,
@@ -235,9 +257,10 @@ def build(
         account=selection.account._replace(notes=notes),
         copies=selection.copies,
         recipes=recipes,
-        event=outcome.event,
-        trials=outcome.trials,
-        offset=offsets.total(models.offsets, table, rows),
+        event=response.event,
+        trials=response.trials,
+        offset=offset,
+        offset_recipes=offset_recipes,
         log_offset=offsets.has_logarithm(models.offsets),
         gaps=kept,
         levels=coded,
@@ -249,7 +272,7 @@ def _label(factors: Iterable[Factor]) -> str:
     return ":".join(factor.label for factor in factors) or "1"
 
 
-def _refuse_unsupported(left: outcomes.Left, models: Models, allow: Collection[str]) -> None:
+def _refuse_unsupported(left: left_side.Left, models: Models, allow: Collection[str]) -> None:
     written = [left.call] if left.call else []
     if models.offsets:
         written.append("offset")
@@ -258,9 +281,11 @@ def _refuse_unsupported(left: outcomes.Left, models: Models, allow: Collection[s
             raise FormulaError(f"{name}() is not supported in this call. {_INSTEAD[name]}")
 
 
-def _drop_rows_without_trials(left: outcomes.Left, table: Table, selection: Selection) -> Selection:
+def _drop_rows_without_trials(
+    left: left_side.Left, table: Table, selection: Selection
+) -> Selection:
     """A row with no trials says nothing about the chance of success."""
-    trials = outcomes.compute(left, table, selection.rows).trials
+    trials = left_side.compute(left, table, selection.rows).trials
     if trials is None or trials.all():
         return selection
     if not trials.any():

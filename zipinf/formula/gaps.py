@@ -4,7 +4,8 @@ Each block of columns that has gaps gets an indicator of them, after all the oth
 gaps themselves hold a placeholder, so that the design is finite.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from zipinf.errors import DataError, shorten
 from zipinf.formula import coding, evaluation
 from zipinf.formula.expressions import Factor
 from zipinf.formula.levels import CodedFactor, Levels
-from zipinf.formula.spec import Recipe
+from zipinf.formula.recipes import Recipe
 from zipinf.formula.terms import Term
 from zipinf.tables.rows import incomplete
 from zipinf.tables.table import Table
@@ -26,9 +27,14 @@ FEWEST_FLAGGED = 5
 class Gap(NamedTuple):
     indicator: int
     """The column that is 1 where the block is missing."""
-    columns: range
+    start: int
+    stop: int
     flagged: bool
     """Whether models get the indicator."""
+
+    @property
+    def columns(self) -> slice:
+        return slice(self.start, self.stop)
 
 
 def missing_rows(factor: Factor, table: Table, rows: Array | None) -> Array | None:
@@ -48,7 +54,7 @@ def compute(factor: Factor, table: Table, rows: Array | None, missing: Array) ->
     values, chosen = coding.choose(factor.label, computed)
     if len(chosen.levels) == 1:
         # A single level has no column, but whether it is there can still tell.
-        values, chosen = np.ones(len(present)), coding.Coding()
+        return np.ones(len(missing)), Recipe(factor, learnt, coding.Coding(), only_presence=True)
     donors = np.maximum(np.cumsum(~missing) - 1, 0)
     return values[donors], Recipe(factor, learnt, chosen)
 
@@ -57,10 +63,11 @@ def find(positions: Mapping[Term, range], missing: Mapping[int, Array]) -> dict[
     """`missing` has the factors with gaps, by number."""
     width = max(span.stop for span in positions.values())
     blocks = [block for block, span in positions.items() if span and not block.isdisjoint(missing)]
-    return {
-        block: Gap(width + place, positions[block], _rows(block, missing).sum() >= FEWEST_FLAGGED)
-        for place, block in enumerate(blocks)
-    }
+    gaps = {}
+    for place, block in enumerate(blocks):
+        span, flagged = positions[block], bool(_rows(block, missing).sum() >= FEWEST_FLAGGED)
+        gaps[block] = Gap(width + place, span.start, span.stop, flagged)
+    return gaps
 
 
 def _rows(block: Term, missing: Mapping[int, Array]) -> Array:
@@ -74,24 +81,58 @@ def mark(
     for block, gap in gaps.items():
         x[:, gap.indicator] = _rows(block, missing)
     if gaps:
-        impute(x, list(gaps.values()), levels, np.arange(len(x)))
+        Filling.of(x, tuple(gaps.values()), levels, np.arange(len(x))).write(x, levels)
 
 
-def impute(x: Array, gaps: Sequence[Gap], levels: Levels | None, donors: Array) -> None:
-    """Fill the gaps with values that occur in some rows: a median, or the commonest level."""
-    for gap in gaps:
-        missing, columns = x[:, gap.indicator] == 1, slice(gap.columns.start, gap.columns.stop)
-        known = x[donors[~missing[donors]], columns]
-        x[missing, columns] = np.quantile(known, 0.5, axis=0, method="lower") if len(known) else 0
-    if levels is not None:
-        filled = [_with_commonest(factor, donors) for factor in levels.factors]
-        rows = np.flatnonzero(x[:, [gap.indicator for gap in gaps]].any(axis=1))
-        levels.recoded(filled).write(x, rows)
+@dataclass(frozen=True, eq=False)
+class Filling:
+    """What goes into the gaps: values that occur in the rows that it was learnt from."""
+
+    gaps: tuple[Gap, ...]
+    medians: tuple[Array, ...]
+    """Of each gap's columns."""
+    commonest: tuple[int, ...]
+    """Each factor's level."""
+    left_open: tuple[Gap, ...] = ()
+    """The gaps that get NaN."""
+
+    @classmethod
+    def of(
+        cls,
+        x: Array,
+        gaps: tuple[Gap, ...],
+        levels: Levels | None,
+        rows: Array,
+        allow_nan: bool = False,
+    ) -> "Filling":
+        """A gap that the rows hardly have cannot be learnt from them, and is always filled."""
+        medians, left_open = [], []
+        for gap in gaps:
+            known = x[rows[x[rows, gap.indicator] == 0], gap.columns]
+            medians.append(
+                np.quantile(known, 0.5, axis=0, method="lower") if len(known) else np.zeros(1)
+            )
+            if allow_nan and len(rows) - len(known) >= FEWEST_FLAGGED:
+                left_open.append(gap)
+        factors = () if levels is None else levels.factors
+        commonest = tuple(_commonest(factor, rows) for factor in factors)
+        return cls(gaps, tuple(medians), commonest, tuple(left_open))
+
+    def write(self, x: Array, levels: Levels | None) -> None:
+        """Into some rows of the design, whose factors have these levels."""
+        for gap, median in zip(self.gaps, self.medians, strict=True):
+            x[x[:, gap.indicator] == 1, gap.columns] = median
+        if levels is not None:
+            pairs = zip(levels.factors, self.commonest, strict=True)
+            filled = [np.where(one.codes < 0, commonest, one.codes) for one, commonest in pairs]
+            rows = np.flatnonzero(x[:, [gap.indicator for gap in self.gaps]].any(axis=1))
+            levels.recoded(filled).write(x, rows)
+        for gap in self.left_open:
+            x[x[:, gap.indicator] == 1, gap.columns] = np.nan
 
 
-def _with_commonest(factor: CodedFactor, donors: Array) -> Array:
+def _commonest(factor: CodedFactor, rows: Array) -> int:
     """Of levels that are equally common, the first to occur. So their labels do not matter."""
-    known = factor.codes[donors]
-    sizes = np.append(factor.sizes(donors), 0)
-    commonest = max(known[sizes[known].argmax()], 0)
-    return np.where(factor.codes < 0, commonest, factor.codes)
+    known = factor.codes[rows]
+    sizes = np.append(factor.sizes(rows), 0)
+    return max(int(known[sizes[known].argmax()]), 0)

@@ -10,9 +10,9 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.errors import DataError, listing
-from zipinf.formula import outcomes
+from zipinf.formula import left_side
+from zipinf.formula.advice import leave_out
 from zipinf.formula.expressions import columns_of
-from zipinf.tables.advice import leave_out
 from zipinf.tables.columns import Column
 from zipinf.tables.rows import incomplete
 from zipinf.tables.table import Table
@@ -21,14 +21,14 @@ _BY_CHANCE = 1e-9
 _TIMES_BY_CHANCE = 1e-4
 
 
-def check(left: outcomes.Left, table: Table, columns: Sequence[Column], formula: str) -> None:
+def check(left: left_side.Left, table: Table, columns: Sequence[Column], formula: str) -> None:
     if left.call != "Surv" or len(left.parts) == 1:
         return
     if incomplete(columns) is None:
         return
     time, status = left.parts
-    rows = outcomes.filled_rows(status, table)
-    event = outcomes.events(left, table, rows)
+    rows = left_side.filled_rows(status, table)
+    event = left_side.events(left, table, rows)
     known = slice(None) if rows is None else rows
     timeless = incomplete(table[name] for name in time.columns)
     if rows is not None and event.all():

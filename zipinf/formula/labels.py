@@ -16,6 +16,10 @@ _PLACE = re.compile(rf"\(?({_NUMBER}) ?[.:=_)\-–] ?[^\W\d_].*")
 _QUANTITY = re.compile(rf"({_NUMBER})(?: ?(?:-|–|to) ?({_NUMBER}))?\+? ?(\D*)")
 _DRESSED = re.compile(r"([-+]?)([$€£¥]?) ?([-+]?[.,]?\d[\d.,]*) ?([^\d.,]*)")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+ANSWERS = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1"), 1.0),
+    **dict.fromkeys(("no", "n", "false", "f", "0"), 0.0),
+}
 
 
 def is_alphabetical(labels: Sequence[str]) -> bool:
@@ -85,3 +89,7 @@ def _without_commas(digits: list[str], points: bool, english: bool) -> list[str]
         f"the comma in {listing(with_commas, 3)} may mark thousands or decimals. Read the file "
         'with thousands="," or decimal=",", or replace it with .str.replace(",", ...).'
     )
+
+
+def printed(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from zipinf.checks import Array
 from zipinf.formula.coding import Values
-from zipinf.formula.spec import Recipe
+from zipinf.formula.recipes import Recipe
 from zipinf.formula.terms import Term
 
 

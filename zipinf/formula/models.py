@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from zipinf import limits
 from zipinf.errors import FormulaError
-from zipinf.formula import offsets
+from zipinf.formula import advice, offsets
 from zipinf.formula.expressions import Factor, bind, columns_of
-from zipinf.formula.outcomes import Left
+from zipinf.formula.left_side import Left
 from zipinf.formula.parser import Atom, Formula
 from zipinf.formula.terms import INTERCEPT, Expander, Expansion, Term
 from zipinf.formula.values import is_date
@@ -124,7 +124,9 @@ def check_columns(
             takes_dates = (is_time or subtracts) and _holds_dates(table, name)
             converted = takes_dates or name not in factor.doubted
             uses.append(review.Use(name, is_response, from_dot, converted, name in optional))
-    review.check_uses(table, uses, formula)
+    if not predictors and advice.has_dot(formula):
+        raise FormulaError("`.` leaves no columns, as the formula subtracts them all. Keep one.")
+    review.check_uses(table, uses, partial(advice.leave_out, formula))
     return [table[name] for name in columns_of([*responses, *factors])]
 
 

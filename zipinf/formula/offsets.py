@@ -8,6 +8,7 @@ from zipinf.checks import Array
 from zipinf.errors import FormulaError
 from zipinf.formula import coding, evaluation
 from zipinf.formula.expressions import Factor
+from zipinf.formula.recipes import Recipe
 from zipinf.formula.terms import Term
 from zipinf.tables.table import Table
 
@@ -45,16 +46,17 @@ def has_logarithm(offsets: Sequence[Factor]) -> bool:
     return any(name.rpartition(".")[2] == "log" for name in names)
 
 
-def total(offsets: Sequence[Factor], table: Table, rows: Array | None) -> Array | None:
-    """The sum of the offsets on the rows used, or None if there are none."""
-    if not offsets:
-        return None
-    columns = []
+def total(
+    offsets: Sequence[Factor], table: Table, rows: Array | None
+) -> tuple[Array | None, tuple[Recipe, ...]]:
+    """The sum of the offsets on the rows used, or None if there are none; and their recipes."""
+    columns, recipes = [], []
     for factor in offsets:
-        computed, _ = evaluation.compute(factor, table, rows)
+        computed, learnt = evaluation.compute(factor, table, rows)
         if computed.ndim != 1:
             raise FormulaError(f"{factor.label} must give one number for each row.")
         remedy = "Remove those rows: one with no exposure says nothing about the rate."
         coding.refuse_rows(factor.label, coding.undefined(computed), remedy)
         columns.append(computed)
-    return np.sum(columns, axis=0)
+        recipes.append(Recipe(factor, learnt, coding.Coding()))
+    return np.sum(columns, axis=0) if columns else None, tuple(recipes)

@@ -6,39 +6,22 @@ It is plain data, apart from any function of the user's own in `Factor.own`.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from zipinf import limits
 from zipinf.checks import Array
-from zipinf.errors import FormulaError, ZipinfError, shorten
-from zipinf.formula import coding, evaluation
-from zipinf.formula.coding import Coding, Values
-from zipinf.formula.expressions import Factor
+from zipinf.formula import coding
+from zipinf.formula.coding import Values
 from zipinf.formula.naming import Source
-from zipinf.formula.steps import Learnt
+from zipinf.formula.new_rows import NewRows
+from zipinf.formula.recipes import Recipe
 from zipinf.formula.variables import Variable
+from zipinf.tables.columns import Column
+from zipinf.tables.rows import incomplete
 from zipinf.tables.table import Table
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """A factor, with all that it learnt from the table."""
-
-    factor: Factor
-    learnt: dict[int, Learnt]
-    """By the position of the step that learnt it."""
-    coding: Coding
-
-    def compute(self, columns: Mapping[str, Any]) -> Values:
-        """The factor's values on new rows, which have no missing cells."""
-        if self.factor.steps:
-            computed = evaluation.repeat(self.factor, self.learnt, columns)
-        else:
-            computed = columns[self.factor.columns[0]]
-        return coding.conform(computed, self.coding)
 
 
 @dataclass(frozen=True)
@@ -51,71 +34,76 @@ class Spec:
     column_names: tuple[str, ...]
     column_sources: tuple[Source, ...]
 
-    def build(self, data: Any) -> tuple[Array, Array]:
-        """The design's columns for each row of a table, and a flag for the rows that are usable.
+    offsets: tuple[Recipe, ...] = ()
+    with_gaps: tuple[int, ...] = ()
+    """The recipes whose missing cells are kept. Each block that has one has an indicator too."""
 
-        A row is not usable if it has a missing cell, a level that the design has not seen, or a
-        term that is undefined. Its columns are all NaN. The table needs no response.
+    def build(self, data: Any) -> tuple[NewRows, Array]:
+        """Each row of a table, and a flag for the rows that are usable. It needs no response.
+
+        A row is not usable if it has a level that the design has not seen, a term that is
+        undefined, or a missing cell where the design kept none. Its columns are all NaN.
         """
         table = Table(data)
         limits.check_size("The design", len(table), len(self.column_names), "Pass fewer rows.")
-        columns = [variable.read(table) for variable in self.variables]
-        usable = np.ones(len(table), dtype=bool)
-        for column in columns:
-            if column.missing is not None:
-                usable &= ~column.missing
+        columns = {variable.name: variable.read(table) for variable in self.variables}
+        computed = [_compute(recipe, columns, table) for recipe in self.recipes]
+        offsets = [_compute(recipe, columns, table) for recipe in self.offsets]
 
-        x = np.full((len(self.column_names), len(table)), np.nan)
-        rows = np.flatnonzero(usable)
-        if len(rows):
-            complete = {column.name: column.take(rows) for column in columns}
-            values = [recipe.compute(complete) for recipe in self.recipes]
-            for one in values:
-                usable[rows[coding.undefined(one)]] = False
-            self._fill(x, rows, values)
-            usable &= np.isfinite(x).all(axis=0)
-            x[:, ~usable] = np.nan
-        return x.T, usable
+        usable = np.ones(len(table), bool)
+        for number, one in enumerate([*computed, *offsets]):
+            usable &= ~one.undefined | (one.missing & (number in self.with_gaps))
+        x = self._columns(computed, len(table))
+        usable &= np.isfinite(x).all(axis=0)
+        x[:, ~usable] = np.nan
 
-    def _fill(self, x: Array, rows: Array, values: list[Values]) -> None:
-        start = 0
+        offset = np.sum([one.values.ravel() for one in offsets], axis=0) if offsets else None
+        used = (computed[number].values for number in sorted(set().union(*self.blocks)))
+        codes = tuple(values.codes for values in used if isinstance(values, pd.Categorical))
+        return NewRows(x.T, offset, codes), usable
+
+    def _columns(self, computed: list["_Computed"], rows: int) -> Array:
+        """With a row for each column."""
+        x = np.zeros((len(self.column_names), rows))
+        start, indicators = 0, []
         for block in self.blocks:
-            codings = [self.recipes[index].coding for index in block]
-            width = math.prod(one.width for one in codings)
-            out = np.empty((width, len(rows)))
-            coding.write_block(out, [values[index] for index in block], codings)
-            x[start : start + width, rows] = out
-            start += width
+            codings = [self.recipes[number].coding for number in block]
+            out = x[start : start + math.prod(one.width for one in codings)]
+            coding.write_block(out, [computed[number].values for number in block], codings)
+            start += len(out)
+            if not set(block).isdisjoint(self.with_gaps):
+                indicators.append(np.any([computed[number].missing for number in block], axis=0))
+        if indicators:
+            x[start : start + len(indicators)] = indicators
+        return x
 
 
-def check_repeatable(recipe: Recipe, columns: Mapping[str, Any], original: Values) -> None:
-    """Refuse a term that gives a row other values when it comes alone.
-
-    We cannot see what a function that is not ours learns from its rows, so we try it: on all
-    the rows, and alone on a few, among them those where each column is least and greatest.
-    """
-    rows = len(original)
-    singles = set(np.linspace(0, rows - 1, 5).astype(int))
-    for values in (original, *columns.values()):
-        order = values.codes if isinstance(values, pd.Categorical) else values
-        if order.ndim == 1:
-            singles.update([order.argmin(), order.argmax()])
-    for some in [slice(None), *(slice(row, row + 1) for row in sorted(singles))]:
-        if not _repeats(recipe, {name: one[some] for name, one in columns.items()}, original[some]):
-            raise FormulaError(
-                f"The term {shorten(recipe.factor.label)} cannot be computed for new rows, as its "
-                "value for one row depends on the others. Make it a column of the table, or "
-                "write it with functions such as scale(), rank(), cut() and quantile()."
-            )
+class _Computed(NamedTuple):
+    values: Values
+    """With 0, or no level, where a cell is missing."""
+    missing: Array
+    undefined: Array
+    """Whether a row has no value, for that or any other reason."""
 
 
-def _repeats(recipe: Recipe, columns: Mapping[str, Any], expected: Values) -> bool:
-    try:
-        values = recipe.compute(columns)
-    except ZipinfError:
-        return False
-    if values.shape != expected.shape:
-        return False
-    if isinstance(values, pd.Categorical) and isinstance(expected, pd.Categorical):
-        return np.array_equal(values.codes, expected.codes)
-    return np.allclose(values, expected, rtol=1e-9, atol=1e-12 * np.abs(expected).max())
+def _compute(recipe: Recipe, columns: Mapping[str, Column], table: Table) -> _Computed:
+    rows = len(table)
+    own = [columns[name] for name in recipe.factor.columns]
+    lacking = incomplete(own)
+    if lacking is None:
+        values = recipe.compute({column.name: column.values for column in own})
+        return _Computed(values, np.zeros(rows, bool), coding.undefined(values))
+
+    present, levels = np.flatnonzero(~lacking), recipe.coding.levels
+    filled = np.full(rows, -1) if levels else np.zeros((rows, recipe.coding.width))
+    if len(present):
+        found = recipe.compute({column.name: column.take(present) for column in own})
+        if isinstance(found, pd.Categorical):
+            filled[present] = found.codes
+        else:
+            filled[present] = found.reshape(len(present), -1)
+    values = pd.Categorical.from_codes(filled, levels) if levels else filled
+    # An unseen level is lacking too, but is no gap.
+    blank = incomplete(table[column.name] for column in own)
+    missing = np.zeros(rows, bool) if blank is None else blank
+    return _Computed(values, missing, coding.undefined(values) | lacking)

@@ -1,21 +1,72 @@
 """Put a fitting problem in a form that its learner knows: no gaps, and a response that it takes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from zipinf.checks import Array
 from zipinf.errors import LearnerError
-from zipinf.formula.gaps import FEWEST_FLAGGED, impute
-from zipinf.learners.base import Learner, Split, baseline
-from zipinf.learners.unseen_levels import Copies
+from zipinf.formula.gaps import Filling
+from zipinf.formula.levels import Levels
+from zipinf.formula.new_rows import NewRows
+from zipinf.learners.base import Learner, Split
+from zipinf.learners.unseen_levels import Donors
 from zipinf.sample.kinds.base import Kind, StandIn
-from zipinf.sample.models import Model
-from zipinf.sample.sample import Sample, codes
+from zipinf.sample.sample import Sample
+from zipinf.sample.words import words_for
+from zipinf.variance.units import Units, codes
 
 # A learner that takes no weights gets rows repeated in their place, up to this many times in all.
 _MOST_COPIES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Adapter:
+    """What was done to the training rows, and so must be done to any rows that are predicted."""
+
+    kind: Kind
+    levels: Levels | None = None
+    """How the factors make columns. It has no rows."""
+    donors: Donors | None = None
+    filling: Filling | None = None
+    stand_in: Kind | None = None
+    stand_in_mean: Array | None = None
+
+    def filled(self, rows: NewRows) -> Array:
+        if self.filling is None:
+            return rows.x
+        x = rows.x.copy(order="F")
+        self.filling.write(x, None if self.levels is None else self.levels.recoded(rows.codes))
+        return x
+
+    def predict(self, rows: NewRows, learnt: Callable[[Array], Array], notes: set[str]) -> Array:
+        """Predictions of the response, as models by rows. `learnt` gives the learner's own."""
+        lent = None
+        if self.donors is not None and self.levels is not None:
+            lent = self.donors.lend(rows, self.levels)
+        if lent is not None:
+            rows = lent.rows
+        predictions = learnt(self.filled(rows))
+        if self.stand_in is not None and self.stand_in_mean is not None:
+            notes |= self.stand_in.mend(predictions, self.stand_in_mean)
+        if rows.offset is not None:
+            predictions = self.kind.shift(predictions, rows.offset)
+        return predictions if lent is None else lent.averaged(predictions)
+
+
+def adapt(learner: Learner, split: Split, allow_nan: bool = False) -> tuple[Adapter, Split]:
+    """The adapter, and the problem that the learner is given."""
+    sample = split.sample
+    levels = None if sample.levels is None else sample.levels.among(np.arange(0))
+    donors = None if learner.settles_levels else Donors.of(split)
+    filling, split = imputed(split, allow_nan)
+    if learner.knows(sample.kind):
+        return Adapter(sample.kind, levels, donors, filling), split
+    split = _stood_in(learner, split)
+    stand_in = split.sample.kind
+    mean = stand_in.baseline(split.sample.y, split.weights)
+    return Adapter(sample.kind, levels, donors, filling, stand_in, mean), split
 
 
 def check(learner: Learner, sample: Sample, widest: int, rows: int) -> None:
@@ -24,121 +75,52 @@ def check(learner: Learner, sample: Sample, widest: int, rows: int) -> None:
         if learner.only_for is not None:
             raise LearnerError(
                 f"{learner.name} fits only {learner.only_for}, but the response is "
-                f"{sample.kind.called}."
+                f"{words_for(sample.kind).called}."
             )
         stand_in = sample.kind.stand_in(sample.y, sample.weights, _as_classes(learner, sample.kind))
         sample = replace(sample, kind=stand_in.kind)
     learner.check(sample, widest, rows)
 
 
-def predict_models(
-    learner: Learner, split: Split, models: Sequence[Model], quantile: float | None
-) -> Array:
-    """The test predictions of some models, with any offset allowed for."""
-    sample, test = split.sample, split.test
-    if not learner.fits(models[0]):
-        return sample.kind.with_offset(sample.y[test], _baselines(split, models, quantile))
-    if not learner.settles_levels and (copies := Copies.of(split)) is not None:
-        return copies.averaged(_predict_with_gaps(learner, copies.split, models))
-    return _predict_with_gaps(learner, split, models)
-
-
-def _predict_with_gaps(learner: Learner, split: Split, models: Sequence[Model]) -> Array:
+def imputed(split: Split, allow_nan: bool = False) -> tuple[Filling | None, Split]:
+    """With any gaps filled from the training rows alone."""
     sample = split.sample
-    if sample.gaps and learner.accepts_nan:
-        bare = [_without_indicators(sample, model) for model in models]
-        try:
-            return _predict_kind(learner, _with_nan(split), bare)
-        except ValueError as error:
-            # An estimator's tags cannot say which columns or settings allow NaN.
-            if "NaN" not in str(error):
-                raise
-            split.notes.add("The learner refused missing cells, so they were filled in")
-    return _predict_kind(learner, imputed(split), models)
-
-
-def _predict_kind(learner: Learner, split: Split, models: Sequence[Model]) -> Array:
-    sample, test = split.sample, split.test
-    if learner.knows(sample.kind):
-        predictions = _predict(learner, split, models)
-        if learner.applies_offset:
-            return predictions
-    else:
-        split = _stood_in(learner, split)
-        predictions = _predict(learner, split, models)
-        split.notes |= split.sample.kind.mend(predictions, split.y, split.weights)
-    return sample.kind.with_offset(sample.y[test], predictions)
+    if not sample.gaps:
+        return None, split
+    filling = Filling.of(sample.x, sample.gaps, sample.levels, split.train, allow_nan)
+    x = sample.x.copy(order="F")
+    filling.write(x, sample.levels)
+    return filling, replace(split, sample=replace(sample, x=x))
 
 
 def _as_classes(learner: Learner, kind: Kind) -> bool:
     return learner.prefers_classes or (learner.classifies and bool(kind.scored_as.classes))
 
 
-def _predict(learner: Learner, split: Split, models: Sequence[Model]) -> Array:
-    if split.classes == 1:
-        return _baselines(split, models, None)
-    with learner.seeded(split):
-        return learner.predict_models(split, models)
-
-
-def _baselines(split: Split, models: Sequence[Model], quantile: float | None) -> Array:
-    test = split.x_test(np.arange(0))
-    return np.stack([baseline(split, model, quantile).predict(test) for model in models])
-
-
-def imputed(split: Split) -> Split:
-    """With any gaps filled from the training rows alone."""
-    if not split.sample.gaps:
-        return split
-    x = split.sample.x.copy(order="F")
-    impute(x, split.sample.gaps, split.sample.levels, split.train)
-    return replace(split, sample=replace(split.sample, x=x))
-
-
-def _with_nan(split: Split) -> Split:
-    """A gap that the training rows hardly have cannot be learnt from them, and stays filled in."""
-    split = imputed(split)
-    x = split.sample.x
-    for indicator, columns, _ in split.sample.gaps:
-        if x[split.train, indicator].sum() >= FEWEST_FLAGGED:
-            x[x[:, indicator] == 1, columns.start : columns.stop] = np.nan
-    return split
-
-
-def _without_indicators(sample: Sample, model: Model) -> Model:
-    indicators = [gap.indicator for gap in sample.gaps]
-    return Model.of(np.setdiff1d(model.columns, indicators), model.intercept)
-
-
 def _stood_in(learner: Learner, split: Split) -> Split:
-    """The same problem, on a sample of the training rows' stand-in and then the test rows."""
+    """The problem of learning the training rows' stand-in."""
     sample, train = split.sample, split.train
-    stand_in = sample.kind.stand_in(
-        sample.y[train], split.weights, _as_classes(learner, sample.kind)
-    )
+    as_classes = _as_classes(learner, sample.kind)
+    stand_in = sample.kind.stand_in(sample.y[train], split.weights, as_classes)
     if not learner.takes_weights:
         stand_in = _repeated(stand_in, np.random.default_rng(split.seed))
-    learnt = len(stand_in.rows)
-    rows = np.concatenate([train[stand_in.rows], split.test])
-
-    plain = sample.among(rows)
-    weights, cluster = plain.weights, plain.cluster
+    plain = sample.among(train[stand_in.rows])
+    weights, cluster = plain.weights, plain.units.cluster
     if stand_in.counts is not None:
-        counts = np.append(stand_in.counts, np.ones(len(split.test)))
-        weights = counts if weights is None else counts * weights
+        weights = stand_in.counts * plain.units.row_weights
+        weights /= weights.mean()
     # Whatever a learner holds out for tuning must take all that stands for one row.
     repeats = bool((np.diff(stand_in.rows) == 0).any())
     if cluster is None and repeats:
-        cluster = codes(rows)
+        cluster = codes(stand_in.rows)
     plain = replace(
         plain,
-        y=np.append(stand_in.y, np.zeros(len(split.test))),
+        y=stand_in.y,
         kind=stand_in.kind,
-        weights=weights,
-        cluster=cluster,
+        units=Units(len(stand_in.y), cluster, weights),
         counted=repeats and stand_in.counts is not None,
     )
-    return Split(plain, np.arange(learnt, len(rows)), split.seed, np.arange(learnt), split.notes)
+    return replace(Split.whole(plain, split.seed), notes=split.notes)
 
 
 def _repeated(stand_in: StandIn, rng: np.random.Generator) -> StandIn:

@@ -1,18 +1,17 @@
 """What every learner is given, and what it must answer."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from zipinf.checks import Array
-from zipinf.learners.fitted import Constant, Fitted, Widened
-from zipinf.learners.process_state import global_state
+from zipinf.learners.predictors import Predictor
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
+from zipinf.variance.units import Units
 
 
 @dataclass
@@ -27,6 +26,11 @@ class Split:
     notes: set[str] = field(default_factory=set)
     """What a learner wants the report to say."""
 
+    @classmethod
+    def whole(cls, sample: Sample, seed: int = 0) -> "Split":
+        """Learn from every row."""
+        return cls(sample, np.arange(0), seed)
+
     @cached_property
     def train(self) -> Array:
         if self.given is not None:
@@ -34,48 +38,39 @@ class Split:
         return np.delete(np.arange(len(self.sample.y)), self.test)
 
     @cached_property
-    def _seen(self) -> tuple[Kind, Array]:
+    def _trained_on(self) -> tuple[Kind, Array]:
         return self.sample.kind.among(self.sample.y[self.train])
 
     @property
     def kind(self) -> Kind:
         """The response's kind in the training rows, which may lack some classes."""
-        return self._seen[0]
+        return self._trained_on[0]
 
     @property
     def y(self) -> Array:
         """A copy of the training response, with classes renumbered to leave no gap."""
-        return self._seen[1].copy()
+        return self._trained_on[1].copy()
 
     @property
     def classes(self) -> int:
         """How many classes the training rows have: 0 for numbers."""
         return len(self.kind.classes)
 
-    @property
-    def weights(self) -> Array | None:
-        """Training weights with mean 1."""
-        if self.sample.weights is None:
-            return None
-        weights = self.sample.weights[self.train]
-        return weights / weights.mean()
+    @cached_property
+    def units(self) -> Units:
+        """Of the training rows."""
+        return self.sample.units.among(self.train)
 
     @property
-    def cluster(self) -> Array | None:
-        """Each training row's cluster, renumbered to leave no gap."""
-        if self.sample.cluster is None:
-            return None
-        return np.unique(self.sample.cluster[self.train], return_inverse=True)[1]
+    def weights(self) -> Array | None:
+        """A copy of the training weights, with mean 1."""
+        return None if self.sample.weights is None else self.units.row_weights.copy()
 
     def x_train(self, columns: Array) -> Array:
         return gather(self.sample.x, self.train, columns).T
 
     def x_test(self, columns: Array) -> Array:
         return gather(self.sample.x, self.test, columns).T
-
-    def targets(self) -> Array:
-        """An indicator row for each class but the first."""
-        return (self.y == np.arange(1, self.classes)[:, None]) * 1.0
 
     def widen(self, predictions: Array) -> Array:
         """Predictions for the training rows' kind, as predictions for the whole sample's."""
@@ -93,13 +88,6 @@ def gather(x: Array, rows: Array, columns: Array, out: Array | None = None) -> A
     return out
 
 
-def baseline(split: Split, model: Model, quantile: float | None = None) -> Constant:
-    """The fit of a model with no columns."""
-    sample = split.sample
-    value = sample.kind.baseline(sample.y[split.train], split.weights, model.intercept, quantile)
-    return Constant(value)
-
-
 class Learner:
     """Subclasses define `learn`, and also `predict_models` where models can share work."""
 
@@ -111,7 +99,7 @@ class Learner:
     classifies = False
     """Whether it needs a response of classes."""
     joint = False
-    """Whether all models of a fold should be asked for in one call."""
+    """Whether models share work in `predict_models`, which then gets all those of a fold."""
     needs_intercept = True
     fits_intercept_alone = False
     answers_for_all_classes = False
@@ -125,8 +113,6 @@ class Learner:
     """Whether it takes missing cells as they are. Otherwise they are imputed."""
     settles_levels = False
     """Whether it gives a level that its training rows lack the mean effect of theirs."""
-    applies_offset = False
-    """Whether its predictions of a kind that it knows already allow for the offset."""
     only_for: str | None = None
     """What the response must be, if it can learn nothing from a stand-in."""
     exact = False
@@ -158,30 +144,13 @@ class Learner:
         """False if the model has no columns, so that the response's baseline answers for it."""
         return model.width > 0 or (self.fits_intercept_alone and model.intercept)
 
-    def seeded(self, split: Split) -> AbstractContextManager[None]:
-        return global_state(split.seed) if self.uses_global_generators else nullcontext()
-
-    def learn(self, split: Split, model: Model) -> Fitted:
+    def learn(self, split: Split, model: Model) -> Predictor:
         """Fit a model to the training rows. It predicts only the classes that occur in them."""
         raise NotImplementedError
 
-    def fit(self, split: Split, model: Model) -> Fitted:
-        """A fitted model to keep. It predicts the whole sample's kind of response."""
-        if not self.fits(model) or split.classes == 1:
-            return baseline(split, model)
-        with self.seeded(split):
-            fitted = self.learn(split, model).plain()
-        if self.answers_for_all_classes or split.kind == split.sample.kind:
-            return fitted
-        return Widened(fitted, split.sample.kind, split.kind)
-
-    def predict(self, split: Split, model: Model) -> Array:
-        """Test predictions: one per row, or rows by classes when there are three or more."""
-        return self.learn(split, model).predict(split.sample.x[split.test])
-
-    def predict_models(self, split: Split, models: Sequence[Model]) -> Array:
-        predictions = np.stack([self.predict(split, model) for model in models])
-        return predictions if self.answers_for_all_classes else split.widen(predictions)
+    def predict_models(self, split: Split, models: Sequence[Model], x: Array) -> Array:
+        """For a `joint` learner: fit some models, and predict these rows of the design by each."""
+        raise NotImplementedError
 
     def predict_together(
         self, splits: Sequence[Split], models: Sequence[Model]

@@ -7,10 +7,9 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.learners.base import Learner, Split
-from zipinf.learners.fitted import LinearModel
+from zipinf.learners.predictors import LinearModel
 from zipinf.learners.tuning import best_step, standardise
 from zipinf.sample.kinds.base import Kind, Likelihood
-from zipinf.sample.kinds.classes import narrow
 from zipinf.sample.models import Model, families
 
 # Multiples of the smallest penalty that selects no column.
@@ -34,12 +33,12 @@ class Lasso(Learner):
     def learn(self, split: Split, model: Model) -> LinearModel:
         scaling, x = standardise(split, model.columns)
         y = split.y
-        weights = np.ones(len(y)) if split.weights is None else split.weights
-        final = _start(x.T, y, weights, split.kind)
+        weights = split.units.row_weights
+        final = Descent(x.T, y, weights, split.kind)
         penalties = max(np.abs(final.gradient()).max(), 1e-300) * _STEPS
 
         def path(train: Array, held: Array) -> Iterator[Array]:
-            descent = _start(x.T[:, train], y[train], weights[train], split.kind)
+            descent = Descent(x.T[:, train], y[train], weights[train], split.kind)
             held_x = x[held]
             for penalty in penalties:
                 descent.solve(penalty)
@@ -54,58 +53,44 @@ class Lasso(Learner):
             slopes = slopes[1:] - slopes[0]
         return scaling.model(split.kind, intercepts, slopes)
 
-    def predict_models(self, split: Split, models: Sequence[Model]) -> Array:
+    def predict_models(self, split: Split, models: Sequence[Model], x: Array) -> Array:
         """A model that only drops columns its base did not select is the base's own solution."""
-        test = split.sample.x[split.test]
-        out = np.empty((len(models), len(test), *split.kind.prediction_shape))
+        out = np.empty((len(models), len(x), *split.kind.prediction_shape))
         for base, positions in families(models):
             own_fit = positions
             if base.width:
                 fitted = self.learn(split, base)
                 selected = set(fitted.columns[fitted.slopes.any(axis=0)].tolist())
                 own_fit = [i for i in positions if models[i].add or selected & {*models[i].drop}]
-                out[positions] = fitted.predict(test)
+                out[positions] = fitted.predict(x)
             for position in own_fit:
-                out[position] = self.learn(split, models[position]).predict(test)
+                out[position] = self.learn(split, models[position]).predict(x)
         return split.widen(out)
 
 
 class Descent:
-    """A solution that is carried from one penalty to the next.
+    """A solution that is carried from one penalty to the next. `z` has a row for each column."""
 
-    `z` has a row for each column. There is one equation, or one for each of 3 or more classes.
-    """
-
-    def __init__(self, z: Array, y: Array, weights: Array, classes: int) -> None:
+    def __init__(self, z: Array, y: Array, weights: Array, kind: Kind) -> None:
         self.z = np.ascontiguousarray(z)
         self.weights = weights / weights.sum()
-        self.classes = classes
-        if classes > 2:
-            self.targets = (y == np.arange(classes)[:, None]).astype(float)
-        else:
-            self.targets = y[None].astype(float)
-        self.intercepts = self._link(self.targets @ self.weights)
-        self.slopes = np.zeros((len(self.targets), len(z)))
+        self.is_plain = kind.is_plain
+        self.likelihood = kind.likelihood(y) or _Squares(y)
+        if len(kind.classes) > 2:
+            self.likelihood = _Softmax(y, len(kind.classes))
+        self.intercepts = self.likelihood.start(self.weights)
+        self.slopes = np.zeros((self.likelihood.equations, len(z)))
         self.eta = np.tile(self.intercepts[:, None], len(y))
-
-    def _link(self, mean: Array) -> Array:
-        if self.classes > 2:
-            return np.log(mean)
-        return scipy.special.logit(mean) if self.classes else mean
-
-    def _mean(self, eta: Array) -> Array:
-        if self.classes > 2:
-            return scipy.special.softmax(eta, axis=0)
-        return scipy.special.expit(eta) if self.classes else eta
+        # With an offset or a baseline hazard, the start is not yet the best constant.
+        for _ in range(0 if kind.is_plain else 5):
+            self._update(0, np.arange(0), 0.0)
 
     def predict(self, x: Array) -> Array:
-        mean = self._mean(self.intercepts[:, None] + self.slopes @ x.T)
-        return narrow(mean.T) if self.classes > 2 else mean[0]
+        return self.likelihood.predictions(self.intercepts[:, None] + self.slopes @ x.T)
 
     def gradient(self) -> Array:
         """Of the mean log-likelihood, by each slope."""
-        residuals = self.targets - self._mean(self.eta)
-        return (residuals * self.weights) @ self.z.T
+        return -self.likelihood.gradient(self.eta.copy(), self.weights) @ self.z.T
 
     def solve(self, penalty: float) -> None:
         """Work only on the columns that are selected or break the optimality conditions."""
@@ -120,15 +105,13 @@ class Descent:
             for equation, columns in enumerate(working):
                 self._update(equation, np.flatnonzero(columns), penalty)
 
-    def _approximation(self, equation: int) -> tuple[Array, Array]:
-        """The response and the weights of the least squares problem that is nearest."""
-        mean = self._mean(self.eta)[equation]
-        variance = np.maximum(mean * (1 - mean), 1e-4) if self.classes else 1.0
-        response = self.eta[equation] + (self.targets[equation] - mean) / variance
-        return response, self.weights * variance
-
     def _update(self, equation: int, working: Array, penalty: float) -> None:
-        response, weights = self._approximation(equation)
+        """Solve the nearest least squares problem, on the `working` columns."""
+        typical = self.weights
+        if not self.is_plain:
+            typical = self.likelihood.curvatures(self.eta, self.weights).mean() + 1e-290
+        nearest = self.likelihood.working(self.eta, self.weights, least=1e-4 * typical)
+        response, weights = (part[equation] for part in nearest)
         z = self.z[working]
         centre = z @ weights / weights.sum()
         level = response @ weights / weights.sum()
@@ -141,47 +124,50 @@ class Descent:
         self.slopes[equation, working] = slopes
         self.intercepts[equation] = level - centre @ slopes
         self.eta[equation] = self.intercepts[equation] + slopes @ z
-
-
-class LikelihoodDescent(Descent):
-    """For any likelihood with one equation, such as Cox's or Poisson's."""
-
-    def __init__(self, z: Array, likelihood: Likelihood, weights: Array) -> None:
-        self.z = np.ascontiguousarray(z)
-        self.weights = weights / weights.sum()
-        self.likelihood = likelihood
-        self.intercepts = likelihood.start(self.weights)
-        self.slopes = np.zeros((1, len(z)))
-        self.eta = np.full((1, len(weights)), self.intercepts[0])
-        # The start need not be the best constant, as with an offset or a baseline hazard.
-        for _ in range(5):
-            self._update(0, np.arange(0), 0.0)
-
-    def predict(self, x: Array) -> Array:
-        return self.likelihood.predictions(self.intercepts[:, None] + self.slopes @ x.T)
-
-    def gradient(self) -> Array:
-        return -self.likelihood.slopes(self.eta.copy(), self.weights) @ self.z.T
-
-    def _approximation(self, equation: int) -> tuple[Array, Array]:
-        curvatures = self.likelihood.curvatures(self.eta[0], self.weights)
-        curvatures = np.maximum(curvatures, 1e-4 * curvatures.mean() + 1e-300)
-        slopes = self.likelihood.slopes(self.eta.copy(), self.weights)[0]
-        return self.eta[0] - slopes / curvatures, curvatures
-
-    def _update(self, equation: int, working: Array, penalty: float) -> None:
-        super()._update(equation, working, penalty)
         if self.likelihood.ignores_level:
-            level = self.likelihood.levels(self.eta, self.weights)
-            self.intercepts += level
-            self.eta += level
+            shift = self.likelihood.levels(self.eta, self.weights)
+            self.intercepts += shift
+            self.eta += shift
 
 
-def _start(z: Array, y: Array, weights: Array, kind: Kind) -> Descent:
-    likelihood = kind.likelihood(y)
-    if kind.is_plain or likelihood is None:
-        return Descent(z, y, weights, len(kind.classes))
-    return LikelihoodDescent(z, likelihood, weights)
+class _Squares(Likelihood):
+    """A row's loss is (η - y)² / 2."""
+
+    def __init__(self, y: Array) -> None:
+        self.y = y
+
+    def start(self, weights: Array) -> Array:
+        return np.array([np.average(self.y, weights=weights)])
+
+    def gradient(self, eta: Array, weights: Array) -> Array:
+        return (eta - self.y) * weights
+
+    def curvatures(self, eta: Array, weights: Array) -> Array:
+        return weights[None]
+
+    def predictions(self, eta: Array) -> Array:
+        return eta[0]
+
+
+class _Softmax(Likelihood):
+    """An equation for every class, so that the penalty makes none of them the reference."""
+
+    def __init__(self, y: Array, classes: int) -> None:
+        self.equations = classes
+        self.indicators = (y == np.arange(classes)[:, None]) * 1.0
+
+    def start(self, weights: Array) -> Array:
+        return np.log(self.indicators @ weights / weights.sum())
+
+    def gradient(self, eta: Array, weights: Array) -> Array:
+        return (scipy.special.softmax(eta, axis=0) - self.indicators) * weights
+
+    def curvatures(self, eta: Array, weights: Array) -> Array:
+        shares = scipy.special.softmax(eta, axis=0)
+        return shares * (1 - shares) * weights
+
+    def predictions(self, eta: Array) -> Array:
+        return scipy.special.softmax(eta, axis=0).T
 
 
 def _descend(x: Array, y: Array, penalty: float, start: Array) -> Array:

@@ -11,7 +11,11 @@ import numpy as np
 import scipy
 
 from zipinf.checks import Array
-from zipinf.learners.splines import Layout, Role
+from zipinf.learners.linear.likelihood import halved
+from zipinf.learners.splines import FeatureGroups, Role
+from zipinf.sample.kinds.logistic import Logistic
+from zipinf.sample.splits import Splits
+from zipinf.variance.units import Units
 
 _UPDATES = 8
 # Each group's update is pulled this far towards those of its role, so that few chance ones win.
@@ -23,14 +27,9 @@ _LINE_PENALTY = 0.01
 _LOG_ODDS_PENALTY = 1 / 2.5**2
 
 
-def dependence(values: Array, cluster: Array | None) -> float:
+def dependence(values: Array, units: Units) -> float:
     """How many rows are worth one independent row, for learning the mean of `values`."""
-    if cluster is None:
-        return 1.0
-    deviations = values - values.mean()
-    within = deviations @ deviations
-    between = np.sum(np.bincount(cluster, deviations) ** 2)
-    return max(1.0, between / within) if within > 0 else 1.0
+    return max(1.0, units.design_effect(values - values.mean()))
 
 
 def _inverse(gram: Array, penalties: Array) -> Array:
@@ -63,21 +62,19 @@ class Smoother:
     def residuals(self, values: Array) -> Array:
         return values - self.features @ self.coefficients(values)
 
-    def held_out(self, values: Array, folds: Array | None) -> Array:
-        """Each row's fitted value without its fold or, given no folds, without that row alone.
-
-        The rows of fold -1 are never held out.
-        """
-        if folds is None:
+    def held_out(self, values: Array, splits: Splits | None) -> Array:
+        """Each row's fitted value without its fold or, given no folds, without that row alone."""
+        if splits is None:
             spread = self.features @ _inverse(self.gram, self.penalties)
             leverage = self.weights * np.vecdot(spread, self.features)
             return values - self.residuals(values) / np.maximum(1 - leverage, 1e-9)
         fitted = np.zeros(len(values))
-        for fold in np.unique(folds[folds >= 0]):
-            held = folds == fold
-            gram = self.gram - gram_of(self.features[held], self.weights[held])
-            rest = Smoother(self.features, np.where(held, 0, self.weights), gram, self.penalties)
-            fitted[held] = self.features[held] @ rest.coefficients(values)
+        for test in splits.tests():
+            weights = self.weights.copy()
+            weights[test] = 0
+            gram = self.gram - gram_of(self.features[test], self.weights[test])
+            rest = Smoother(self.features, weights, gram, self.penalties)
+            fitted[test] = self.features[test] @ rest.coefficients(values)
         return fitted
 
 
@@ -96,15 +93,17 @@ class SmoothFit:
     def fitted(self) -> Array:
         return mean_of(self.smoother.features @ self.coefficients, self.events)
 
-    def held_out(self, folds: Array | None) -> Array:
+    def held_out(self, splits: Splits | None) -> Array:
         """Exact for numbers given the penalties, and one Newton step away for events."""
-        return mean_of(self.smoother.held_out(self.working, folds), self.events)
+        return mean_of(self.smoother.held_out(self.working, splits), self.events)
 
 
 class _Penalties:
     """The penalty of each group, as the updates move it."""
 
-    def __init__(self, layout: Layout, information: float, start: float, line: float) -> None:
+    def __init__(
+        self, layout: FeatureGroups, information: float, start: float, line: float
+    ) -> None:
         self.layout, self.most = layout, 1e4 * start
         self.tuned = [Role.CURVE, Role.PAIR]
         if np.sum(layout.roles == Role.LINE) > information / 4:
@@ -131,7 +130,7 @@ class _Penalties:
 
 def fit_numbers(
     features: Array,
-    layout: Layout,
+    layout: FeatureGroups,
     y: Array,
     weights: Array,
     gram: Array,
@@ -160,7 +159,7 @@ def fit_numbers(
 
 
 def fit_events(
-    features: Array, layout: Layout, y: Array, weights: Array, rows_per_unit: float
+    features: Array, layout: FeatureGroups, y: Array, weights: Array, rows_per_unit: float
 ) -> SmoothFit:
     """Logistic regression of a 0/1 response, with a penalty update after each Newton step."""
     n = len(y)
@@ -173,24 +172,18 @@ def fit_events(
     beta = np.zeros(features.shape[1])
     beta[0] = scipy.special.logit(share)
 
-    def loss(beta: Array) -> float:
-        eta = features @ beta
-        return weights @ (np.logaddexp(0, eta) - y * eta) + penalties.each() @ beta**2 / 2
+    likelihood = Logistic(y)
+
+    def evaluate(beta: Array) -> tuple[float, Array]:
+        eta = (features @ beta)[None]
+        return likelihood.loss(eta, weights) + penalties.each() @ beta**2 / 2, eta
 
     for step in range(_UPDATES + 2):
-        eta = features @ beta
-        mean = scipy.special.expit(eta)
-        variance = np.maximum(mean * (1 - mean), 1e-5)
-        working = eta + (y - mean) / variance
-        gram = gram_of(features, weights * variance)
-        smoother = Smoother(features, weights * variance, gram, penalties.each())
-        change = smoother.coefficients(working) - beta
-        before = loss(beta)
-        for _ in range(20):
-            if loss(beta + change) <= before:
-                break
-            change /= 2
-        beta = beta + change
+        loss, eta = evaluate(beta)
+        working, curvatures = likelihood.working(eta[0], weights, least=1e-5 * weights)
+        gram = gram_of(features, curvatures)
+        smoother = Smoother(features, curvatures, gram, penalties.each())
+        beta = beta - halved(evaluate, beta, beta - smoother.coefficients(working), loss)[0]
         if 0 < step < _UPDATES:
             freedom = penalties.freedom(_inverse(gram, penalties.each()))
             penalties.update(freedom, beta, SCEPTICISM * rows_per_unit)

@@ -6,7 +6,8 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.learners.trees.bins import Bins, cut_points
-from zipinf.learners.trees.ensemble import Ensemble, Training
+from zipinf.learners.trees.ensemble import BinnedRows, Ensemble
+from zipinf.sample.splits import Splits
 
 BINS = 250
 ROWS_FOR_TREES = 50
@@ -38,7 +39,7 @@ def grow(
     binned: Array, y: Array, weights: Array, schedule: Schedule, events: bool = False
 ) -> Ensemble:
     """Boost a numeric response by least squares, or a 0/1 response by its log odds."""
-    training = Training(binned, y, weights / weights.mean(), seed=0)
+    training = BinnedRows(binned, y, weights / weights.mean(), seed=0)
     settings: dict[str, Any] = {
         "learning_rate": 0.2,
         "num_leaves": schedule.leaves,
@@ -56,12 +57,17 @@ def first_leaves(ensemble: Ensemble, binned: Array) -> Array:
 
 
 def held_out(
-    binned: Array, y: Array, weights: Array, folds: Array, schedule: Schedule, events: bool = False
+    binned: Array,
+    y: Array,
+    weights: Array,
+    splits: Splits,
+    schedule: Schedule,
+    events: bool = False,
 ) -> Array:
-    """Each row's prediction from trees grown without its fold. Fold -1 is never held out."""
-    predictions = np.zeros(len(y))
-    for fold in np.unique(folds[folds >= 0]):
-        held = folds == fold
-        trees = grow(binned[~held], y[~held], weights[~held], schedule, events)
-        predictions[held] = trees.predict(binned[held])
-    return predictions
+    """Each row's prediction from trees grown without its fold, as a mean over the repeats."""
+    predictions = np.zeros((splits.repeats, len(y)))
+    for repeat, own in enumerate(predictions):
+        for train, test in splits.pairs(repeat):
+            trees = grow(binned[train], y[train], weights[train], schedule, events)
+            own[test] = trees.predict(binned[test])
+    return predictions.mean(axis=0)

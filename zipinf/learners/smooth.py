@@ -11,12 +11,13 @@ from zipinf.checks import Array
 from zipinf.errors import LearnerError
 from zipinf.learners import penalised
 from zipinf.learners.base import Learner, Split
-from zipinf.learners.fitted import Fitted
 from zipinf.learners.penalised import SmoothFit
+from zipinf.learners.predictors import Predictor
 from zipinf.learners.splines import Features
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
+from zipinf.variance.units import Units
 
 
 def targets(kind: Kind, y: Array) -> list[Array]:
@@ -43,7 +44,7 @@ def check_width(name: str, widest: int) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class SmoothModel(Fitted):
+class SmoothModel(Predictor):
     name = "smooth"
     columns: Array
     recipe: Features
@@ -62,23 +63,22 @@ class SmoothFits(NamedTuple):
     """For each target."""
 
 
-def _dependence_of_counts(events: Array, weights: Array, cluster: Array) -> float:
+def _dependence_of_counts(events: Array, units: Units) -> float:
     """The design effect, beyond that of the weights. Large counts bring it far below 1."""
-    residuals = weights * (events - np.average(events, weights=weights))
-    totals = np.bincount(cluster, residuals)
-    return max(float(totals @ totals / (residuals @ residuals)), 1e-6)
+    weights = units.row_weights
+    return max(units.design_effect(weights * (events - np.average(events, weights=weights))), 1e-6)
 
 
 def fit_smooth(split: Split, model: Model) -> SmoothFits:
     x, events = split.x_train(model.columns), bool(split.classes)
-    weights = np.ones(len(x)) if split.weights is None else split.weights
+    weights = split.units.row_weights
     recipe = Features.of(x)
     features, layout = recipe.expand(x), recipe.layout
     fits = []
     for target in targets(split.kind, split.y):
-        dependence = penalised.dependence(target, split.cluster)
-        if split.sample.counted and split.cluster is not None:
-            dependence = _dependence_of_counts(target, weights, split.cluster)
+        dependence = penalised.dependence(target, split.units)
+        if split.sample.counted:
+            dependence = _dependence_of_counts(target, split.units)
         if events:
             fits.append(penalised.fit_events(features, layout, target, weights, dependence))
         else:
@@ -97,5 +97,5 @@ class Smooth(Learner):
     def check(self, sample: Sample, widest: int, rows: int) -> None:
         check_width('learner="smooth"', widest)
 
-    def learn(self, split: Split, model: Model) -> Fitted:
+    def learn(self, split: Split, model: Model) -> Predictor:
         return fit_smooth(split, model).model

@@ -82,13 +82,13 @@ class Spline(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class FeatureGroups:
     """Which group each feature is in, and each group's role. Group 0 is the free features."""
 
     groups: Array
     roles: Array
 
-    def with_free(self, count: int) -> "Layout":
+    def with_free(self, count: int) -> "FeatureGroups":
         """The layout with some unpenalised features added at the end."""
         return replace(self, groups=np.concatenate([self.groups, np.zeros(count, int)]))
 
@@ -130,12 +130,12 @@ class Features:
         return cls(centre, scale, splines, pairs, np.array([x.min(axis=0), x.max(axis=0)]))
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> FeatureGroups:
         lines, pairs = len(self.centre), self.pairs.shape[1]
         widths = [len(spline.level) for spline in self.splines.values()]
         sizes = np.concatenate([np.ones(1 + lines), widths, np.ones(pairs)]).astype(int)
         roles = np.repeat(list(Role), [1, lines, len(widths), pairs])
-        return Layout(np.repeat(np.arange(len(sizes)), sizes), roles)
+        return FeatureGroups(np.repeat(np.arange(len(sizes)), sizes), roles)
 
     def expand(self, x: Array) -> Array:
         """Rows by features: the intercept, lines, curves and pairs, in that order."""

@@ -8,13 +8,14 @@ import scipy
 from zipinf.checks import Array
 from zipinf.learners import penalised, quick_trees, smooth
 from zipinf.learners.base import Split
-from zipinf.learners.fitted import Fitted
+from zipinf.learners.predictors import Predictor
 from zipinf.learners.quick_trees import Schedule
 from zipinf.learners.trees.bins import Bins, binned
 from zipinf.learners.trees.ensemble import Ensemble, TreeLearner
-from zipinf.learners.tuning import inner_folds
+from zipinf.learners.tuning import inner_splits
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
+from zipinf.sample.splits import NEVER, Splits
 
 # The mix is judged on two of the five inner folds, or on one if that has this many rows.
 _AMPLE_ROWS = 500
@@ -38,9 +39,9 @@ def blend(errors: Array, weights: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class StackModel(Fitted):
+class StackModel(Predictor):
     name = "stack"
-    smooth: Fitted
+    smooth: Predictor
     bins: Bins
     ensembles: tuple[Ensemble, ...]
     """For each target."""
@@ -51,17 +52,14 @@ class StackModel(Fitted):
         trees = smooth.as_predictions([each.predict(numbers) for each in self.ensembles])
         return (1 - self.tree_share) * self.smooth.predict(x) + self.tree_share * trees
 
-    def plain(self) -> Fitted:
+    def plain(self) -> Predictor:
         return replace(self, ensembles=tuple(each.plain() for each in self.ensembles))
 
 
-def _judging_folds(split: Split) -> Array:
-    """A label for each training row: -1 if it is never held out."""
-    folds = np.full(len(split.train), -1)
-    for fold, (_, held) in enumerate(inner_folds(split)[:2]):
-        if np.sum(folds >= 0) < _AMPLE_ROWS:
-            folds[held] = fold
-    return folds
+def _judging_splits(split: Split) -> Splits:
+    labels = inner_splits(split).labels
+    folds = 1 if np.sum(labels == 0) >= _AMPLE_ROWS else 2
+    return Splits(np.where(labels < folds, labels, NEVER))
 
 
 class Stack(TreeLearner):
@@ -72,22 +70,22 @@ class Stack(TreeLearner):
     def check(self, sample: Sample, widest: int, rows: int) -> None:
         smooth.check_width('learner="stack"', widest)
 
-    def learn(self, split: Split, model: Model) -> Fitted:
+    def learn(self, split: Split, model: Model) -> Predictor:
         fits = smooth.fit_smooth(split, model)
-        y, events, folds = split.y, bool(split.classes), _judging_folds(split)
-        judges = folds >= 0
+        y, events, splits = split.y, bool(split.classes), _judging_splits(split)
+        judges = splits.labels[0] != NEVER
         if len(y) < quick_trees.ROWS_FOR_TREES or not judges.any():
             return fits.model
-        weights = np.ones(len(y)) if split.weights is None else split.weights
+        weights = split.units.row_weights
         bins, x = binned(split, model.columns, quick_trees.BINS)
         plans = [
-            (target, Schedule.of(target, penalised.dependence(target, split.cluster), events))
+            (target, Schedule.of(target, penalised.dependence(target, split.units), events))
             for target in smooth.targets(split.kind, y)
         ]
 
         members = [
-            [fit.held_out(None if split.cluster is None else folds) for fit in fits.each],
-            [quick_trees.held_out(x, t, weights, folds, plan, events) for t, plan in plans],
+            [fit.held_out(splits if split.units.clustered else None) for fit in fits.each],
+            [quick_trees.held_out(x, t, weights, splits, plan, events) for t, plan in plans],
         ]
         errors = [split.kind.residuals(y, smooth.as_predictions(member)) for member in members]
         share = float(blend(np.array(errors)[:, judges], weights[judges])[1])

@@ -7,9 +7,10 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.learners.base import Split
-from zipinf.learners.fitted import LinearModel
 from zipinf.learners.linear.basis import moments
+from zipinf.learners.predictors import LinearModel
 from zipinf.sample.kinds.base import Kind
+from zipinf.sample.splits import NEVER, Splits
 
 _FOLDS = 5
 _PATIENCE = 3
@@ -42,39 +43,35 @@ def standardise(split: Split, columns: Array) -> tuple[Scaling, Array]:
     return scaling, scaling.apply(train)
 
 
-def inner_folds(split: Split) -> list[tuple[Array, Array]]:
-    """Pairs of training rows to fit and to predict. Clusters stay whole."""
-    y = split.y
-    cluster = split.cluster
-    unit = np.arange(len(y)) if cluster is None else cluster
-    sizes = np.bincount(unit)
-    order = np.random.default_rng(split.seed).permutation(len(sizes))
-    strata = split.kind.strata(y)
-    if strata is not None:
-        unit_strata = np.bincount(unit, strata) / sizes
-        order = order[np.argsort(unit_strata[order], kind="stable")]
+def inner_splits(split: Split) -> Splits:
+    """Folds of the training rows. Clusters stay whole."""
+    y, units = split.y, split.units
+    order = np.random.default_rng(split.seed).permutation(units.count)
+    groups = split.kind.fold_groups(y)
+    if groups is not None:
+        unit_groups = units.totals(groups) / units.totals(np.ones(len(y)))
+        order = order[np.argsort(unit_groups[order], kind="stable")]
     # Every inner fit must see every class, so the only unit that has one is never held out.
     for code in range(split.classes):
-        holders = np.unique(unit[y == code])
+        holders = np.unique(units.of_rows[y == code])
         if len(holders) == 1:
             order = order[order != holders[0]]
-
-    pairs = []
+    labels = np.full(len(y), NEVER)
     for fold in range(min(_FOLDS, len(order))):
-        held = np.isin(unit, order[fold::_FOLDS])
+        held = np.isin(units.of_rows, order[fold::_FOLDS])
         if not held.all() and split.kind.among(y[~held])[0] == split.kind:
-            pairs.append((np.flatnonzero(~held), np.flatnonzero(held)))
-    return pairs
+            labels[held] = labels.max() + 1
+    return Splits(labels[None])
 
 
 def best_step(split: Split, path: Path) -> int:
     """Cross-validate along a path, and stop once the error has clearly turned up."""
-    folds = inner_folds(split)
+    folds = list(inner_splits(split).pairs())
     if not folds:
         return 0
     rows = np.concatenate([held for _, held in folds])
     y = split.y[rows]
-    weights = np.ones(len(y)) if split.weights is None else split.weights[rows]
+    weights = split.units.row_weights[rows]
     errors = []
     for predictions in zip(*(path(train, held) for train, held in folds), strict=True):
         errors.append(split.kind.misfit(y, np.concatenate(predictions), weights))

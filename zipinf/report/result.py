@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, cast
@@ -16,8 +15,7 @@ from zipinf.checks import Array
 from zipinf.errors import ArgumentError
 from zipinf.report import html, latex, markdown, plots, text, word
 from zipinf.report.layout import Options, Page, arrange, clean
-from zipinf.report.model import Report
-from zipinf.report.presenter import Presenter
+from zipinf.report.model import Report, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -122,41 +120,76 @@ class Result(Printable):
 
     record: Any
     """What was computed, as plain values. Its fields are not part of the public interface."""
-    presenter_type: ClassVar[Any]
-    """The `Presenter` of such records."""
-
-    @cached_property
-    def presenter(self) -> Presenter:
-        return self.presenter_type(self.record)
+    _family: ClassVar[str]
+    """`table` sets results side by side if they are of one family."""
+    _headline: ClassVar[str]
+    """The column that `table` shows by default."""
 
     def tidy(self) -> pd.DataFrame:
         """The table, unrounded, with stable column names."""
-        return self.presenter.tidy()
+        return self._tidy()
 
     def glance(self) -> pd.DataFrame:
         """One row that describes the analysis."""
-        return self.presenter.glance()
+        return self._glance()
 
     def sentence(self) -> str:
         """A sentence for a paper's methods section, and then any cautions."""
-        return clean(" ".join([self.presenter.sentence(), *self.presenter.cautions()]))
+        return clean(" ".join([self._sentence(), *self._cautions()]))
 
     def summary(self) -> Summary:
         """The long form of the report. It prints and exports in the same ways."""
-        return Summary(replace(self.presenter.long(), cautions=self.presenter.cautions()))
+        return Summary(replace(self._long(), cautions=self._cautions()))
 
     def plot(self, kind: str | None = None, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw on `ax` or on a new figure, which is neither shown nor closed."""
-        kinds = self.presenter.plots()
+        kinds = self._plots()
         draw = kinds[next(iter(kinds)) if kind is None else checks.choice("kind", kind, kinds)]
         for name in options:
             checks.choice("option", name, inspect.signature(draw).parameters)
         drawn = draw(ax, **options)
-        plots.footnote(drawn, self.presenter.cautions(), grow=ax is None)
+        plots.footnote(drawn, self._cautions(), grow=ax is None)
         return drawn
 
     def _report(self) -> Report:
-        return replace(self.presenter.short(), cautions=self.presenter.cautions())
+        return replace(self._short(), cautions=self._cautions())
+
+    # What each family of results says of its record.
+
+    def _tidy(self) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def _glance(self) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def _sentence(self) -> str:
+        raise NotImplementedError
+
+    def _short(self) -> Report:
+        raise NotImplementedError
+
+    def _long(self) -> Report:
+        return self._short()
+
+    def _cautions(self) -> list[str]:
+        """What could overturn the verdict. Every report, sentence and plot carries these."""
+        return []
+
+    def _plots(self) -> dict[str, Callable[..., Any]]:
+        """The kinds of plot, the default first. Each takes the axes, and then its own options."""
+        raise NotImplementedError
+
+    def _name(self) -> str:
+        """What `table` calls this result if the user gives no name."""
+        raise NotImplementedError
+
+    def _entries(self) -> dict[str, Table]:
+        """The rows that `table` lines up with those of other results, for each part of this one."""
+        return {"": self._short().table}
+
+    def _setting(self) -> list[str]:
+        """The notes that `table` carries over."""
+        return list(self._short().notes)
 
 
 class SeveralTestsError(ArgumentError, AttributeError):

@@ -9,7 +9,7 @@ import pandas as pd
 from zipinf.checks import Array, refuse
 from zipinf.errors import ArgumentError
 from zipinf.formula.design import Design, build
-from zipinf.formula.outcomes import check_flag_name
+from zipinf.formula.left_side import check_flag_name
 from zipinf.formula.parser import parse
 from zipinf.tables.frames import as_series
 from zipinf.tables.table import check_order

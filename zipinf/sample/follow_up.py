@@ -20,6 +20,7 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.formula.covariates import Covariates
+from zipinf.ranks import midranks
 from zipinf.sample.censoring import OUT_OF_REACH, Curve
 
 CLEAR = 0.001
@@ -90,8 +91,7 @@ def _ranked(values: Array | pd.Categorical) -> Array:
     """Labels as integer codes, and numbers as float ranks. A missing number ranks last."""
     if isinstance(values, pd.Categorical):
         return values.codes.astype(int) + 1
-    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(ties) - ties / 2)[places]
+    return midranks(values)
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,12 @@ import pandas as pd
 
 from zipinf.checks import Array
 from zipinf.errors import DataError, listing
-from zipinf.formula.labels import is_alphabetical
+from zipinf.formula.labels import ANSWERS, is_alphabetical, printed
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.kinds.classes import Classes
 from zipinf.sample.kinds.numbers import Numbers
+from zipinf.sample.trial import Trial
 from zipinf.tables.names import NAME, spell
-
-ANSWERS = {
-    **dict.fromkeys(("yes", "y", "true", "t", "1"), 1.0),
-    **dict.fromkeys(("no", "n", "false", "f", "0"), 0.0),
-}
 
 
 @dataclass(frozen=True)
@@ -29,29 +25,26 @@ class Response:
     kind: Kind
     names_event: bool = True
     """False if only the alphabet says which of two classes is the event."""
+    trial: Trial | None = None
 
 
 def _answers(values: pd.Categorical) -> Array | None:
     """1 and 0 for labels such as yes and no, and None for any others."""
-    answers = [ANSWERS.get(_label(level).casefold()) for level in values.categories]
+    answers = [ANSWERS.get(printed(level).casefold()) for level in values.categories]
     return None if None in answers else np.array(answers)[values.codes]
-
-
-def _label(value: Any) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def constant(name: str) -> DataError:
     return DataError(f"The response {name!r} is constant in the rows used: nothing to predict.")
 
 
-def for_comparison(name: str, values: Array | pd.Categorical) -> Response:
+def numbers_or_classes(name: str, values: Array | pd.Categorical) -> Response:
     """Labels are classes, and so are numbers that take just two values."""
     if isinstance(values, pd.Categorical):
         return _classes(name, values)
     low, high = values.min(), values.max()
     if low < high and np.all((values == low) | (values == high)):
-        return Response(name, (values == high) * 1.0, Classes((_label(low), _label(high))))
+        return Response(name, (values == high) * 1.0, Classes((printed(low), printed(high))))
     return numbers(name, values)
 
 
@@ -66,14 +59,14 @@ def numbers(name: str, values: Array) -> Response:
 def _event_labels(values: pd.Categorical, answers: Array) -> tuple[str, ...]:
     """How the table first spells no, and yes."""
     first_rows = np.unique(answers, return_index=True)[1]
-    return tuple(_label(values[row]) for row in first_rows.tolist())
+    return tuple(printed(values[row]) for row in first_rows.tolist())
 
 
 def _classes(name: str, values: pd.Categorical) -> Response:
     if (answers := _answers(values)) is not None:
         codes, labels = answers, _event_labels(values, answers)
     else:
-        codes, labels = values.codes.astype(float), tuple(map(_label, values.categories))
+        codes, labels = values.codes.astype(float), tuple(map(printed, values.categories))
     if len(labels) < 2:
         raise constant(name)
     if len(set(labels)) < len(labels):
@@ -94,14 +87,14 @@ def typed(name: str) -> str:
 def name_the_event(name: str, values: Any, why: str) -> DataError:
     """The error for labels, or for two numbers, of which the user must pick one."""
     levels = pd.Categorical(values).categories
-    shown = [f'"{level}"' if isinstance(level, str) else _label(level) for level in levels[:12]]
+    shown = [f'"{level}"' if isinstance(level, str) else printed(level) for level in levels[:12]]
     return DataError(
         f"The response {name!r} has the values {', '.join(shown)}, and {why}. Name the event "
         f"with one of them: I({typed(name)} == ...)."
     )
 
 
-def for_bound(name: str, values: Array | pd.Categorical) -> Response:
+def with_named_event(name: str, values: Array | pd.Categorical) -> Response:
     """Only 0/1, true/false and yes/no name their event; any other pair leaves it open."""
     if not isinstance(values, pd.Categorical):
         return Response(name, values.copy(), Numbers())

@@ -12,11 +12,13 @@ from zipinf.formula.design import Design
 from zipinf.formula.gaps import Gap
 from zipinf.formula.levels import Levels
 from zipinf.formula.naming import Source
+from zipinf.formula.new_rows import NewRows, take
 from zipinf.formula.values import label
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.response import Response
 from zipinf.tables.copies import Copies
 from zipinf.tables.rows import incomplete
+from zipinf.variance.units import Units, codes
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,7 @@ class Sample:
     """Rows by columns, stored column by column, with no intercept."""
     y: Array
     kind: Kind
-    weights: Array | None = None
-    """Sampling weights with mean 1."""
-    cluster: Array | None = None
-    """Each row's cluster, as 0, 1, ..."""
+    units: Units
     names: tuple[str, ...] = ()
     """Of the columns of `x`."""
     sources: tuple[Source, ...] = ()
@@ -39,8 +38,6 @@ class Sample:
     """Where `x` holds placeholders for missing cells."""
     levels: Levels | None = None
     """How the factors make columns of `x`, if there are any."""
-    strata: Array | None = None
-    """Each unit's stratum in a survey, as 0, 1, ..., and then those of the units with no rows."""
     counted: bool = False
     """Whether the weights count the events and the non-events of each cluster."""
 
@@ -53,41 +50,37 @@ class Sample:
             x=design.x,
             y=response.values,
             kind=response.kind,
-            weights=design.weights,
-            cluster=cluster,
+            units=Units(len(design.x), cluster, design.weights, strata),
             names=design.column_names,
             sources=design.column_sources,
             gaps=tuple(design.gaps.values()),
             levels=design.levels,
-            strata=strata,
         )
 
     def among(self, rows: Array) -> "Sample":
-        """Some rows, perhaps repeated, to be fitted and not scored."""
+        """Some rows, perhaps repeated."""
         return replace(
             self,
-            x=self.x.T.take(rows, axis=1).T,
+            x=take(self.x, rows),
             y=self.y[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            cluster=None if self.cluster is None else codes(self.cluster[rows]),
+            units=self.units.among(rows),
             levels=None if self.levels is None else self.levels.among(rows),
-            strata=None,
         )
+
+    def as_new(self, rows: Array) -> NewRows:
+        """Some rows without their response, to be predicted."""
+        offset = self.kind.offsets(self.y[rows]) if self.kind.offset else None
+        factors = () if self.levels is None else self.levels.factors
+        return NewRows(take(self.x, rows), offset, tuple(one.codes[rows] for one in factors))
+
+    @property
+    def weights(self) -> Array | None:
+        return self.units.weights
 
     @property
     def classes(self) -> int:
         """How many classes the response has: 0 for numbers."""
         return len(self.kind.classes)
-
-    @property
-    def units(self) -> int:
-        """How many independent units there are: clusters if there are any, and otherwise rows."""
-        return len(self.y) if self.cluster is None else int(self.cluster.max()) + 1
-
-
-def codes(labels: Array | pd.Categorical) -> Array:
-    """Labels as 0, 1, ... in order of first appearance, so that their spelling does not matter."""
-    return pd.Series(labels, copy=False).factorize()[0]
 
 
 def _units(design: Design) -> tuple[Array | None, Array | None]:

@@ -8,15 +8,16 @@ import numpy as np
 
 from zipinf import checks
 from zipinf.checks import Array
-from zipinf.crossfit.folds import members, renumbered
+from zipinf.crossfit.heldout import HeldOut
 from zipinf.errors import ArgumentError, DataError, LearnerError
 from zipinf.report.numbers import names
 from zipinf.sample.cases import Cases
 from zipinf.sample.kinds.base import Kind
-from zipinf.sample.kinds.times import Times, check_risks
+from zipinf.sample.kinds.times import check_risks
+from zipinf.sample.splits import Splits, members
+from zipinf.sample.words import words_for
 from zipinf.scoring import criteria
 from zipinf.scoring.criteria import CRITERIA, Criterion
-from zipinf.scoring.heldout import HeldOut
 
 Loss = Callable[[Array, Array], Any]
 
@@ -64,7 +65,7 @@ def choose(criterion: Any, kind: Kind, outputs: Collection[str]) -> str | Loss:
         reason = f"needs {rule.only_for}"
     elif kind.criteria and name not in kind.criteria:
         others = names([f'"{other}"' for other in kind.criteria], 9)
-        reason = f"does not suit {kind.called}, for which there are {others}"
+        reason = f"does not suit {words_for(kind).called}, for which there are {others}"
     elif rule.response == "classes" and not classes:
         reason = "needs classes, but the response is a number"
     elif rule.response == "numbers" and classes > 2:
@@ -83,10 +84,10 @@ def target_quantile(criterion: str | Loss, quantile: float) -> float | None:
     return None
 
 
-def check_response(criterion: str | Loss, y: Array, kind: Kind, folds: Array) -> None:
+def check_response(criterion: str | Loss, y: Array, kind: Kind, splits: Splits) -> None:
     """What can be found wrong before any model is fitted."""
     if (rows := kind.scored_rows(y)) is not None:
-        y, folds = y[rows], renumbered(folds[:, rows])
+        y, splits = y[rows], splits.among(rows)
     cases = kind.cases(y, None)
     if callable(criterion):
         value = kind.baseline(y, None)
@@ -95,7 +96,7 @@ def check_response(criterion: str | Loss, y: Array, kind: Kind, folds: Array) ->
     elif CRITERIA[criterion].predictions == "positive" and (least := cases.y.min()) < 0:
         raise DataError(f'criterion="{criterion}" needs counts, but the response has {least:g}.')
     elif CRITERIA[criterion].ranks:
-        _check_classes(criterion, cases, kind.scored_as, folds)
+        _check_classes(criterion, cases, kind.scored_as, splits.labels)
 
 
 def _check_classes(criterion: str, cases: Cases, kind: Kind, folds: Array) -> None:
@@ -117,7 +118,7 @@ def settle(criterion: str | Loss, quantile: float, held: HeldOut) -> Measure:
     if callable(criterion):
         return _tabulate(criterion, held)
     _check_predictions(criterion, held)
-    return Measure(criterion, quantile, when=held.kind.when)
+    return Measure(criterion, quantile, when=words_for(held.kind).when)
 
 
 def _call(loss: Loss, y: Array, predictions: Array) -> Array:
@@ -137,14 +138,14 @@ def _call(loss: Loss, y: Array, predictions: Array) -> Array:
 def _tabulate(loss: Loss, held: HeldOut) -> Measure:
     cases = held.cases
     losses = np.empty((*held.predictions.shape[:2], len(cases.y)))
-    for repeat, labels in enumerate(held.folds):
+    for repeat, labels in enumerate(held.splits.labels):
         block = cases.spread(held.predictions[repeat])
         for some in members(cases.spread(labels)):
             for model, predictions in enumerate(block):
                 losses[repeat, model, some] = _call(loss, cases.y[some], predictions[some])
     name = getattr(loss, "__name__", "<lambda>")
     return Measure(
-        "custom loss" if name == "<lambda>" else name, losses=losses, when=held.kind.when
+        "custom loss" if name == "<lambda>" else name, losses=losses, when=words_for(held.kind).when
     )
 
 
@@ -158,7 +159,7 @@ def _check_risks(criterion: str, held: HeldOut) -> None:
 
 def _check_predictions(criterion: str, held: HeldOut) -> None:
     needed, predictions = CRITERIA[criterion].predictions, held.predictions
-    if isinstance(held.kind, Times) and not CRITERIA[criterion].ranks:
+    if held.kind.has_risk_sets and not CRITERIA[criterion].ranks:
         _check_risks(criterion, held)
     if needed == "probabilities":
         highest, rule, remedy = 1 + 1e-9, "in [0, 1]", 'criterion="brier" or "auc"'
@@ -172,7 +173,7 @@ def _check_predictions(criterion: str, held: HeldOut) -> None:
         rule += " that sum to 1"
     if bad.any():
         repeat, model, _ = np.unravel_index(bad.argmax(), bad.shape)
-        labels = held.folds[repeat]
+        labels = held.splits.labels[repeat]
         fold = int(labels[bad[repeat, model]].min())
         values = predictions[repeat, model, labels == fold]
         raise LearnerError(
@@ -195,7 +196,7 @@ def clipping_cautions(measure: Measure, held: HeldOut) -> list[str]:
             clipped += int(np.sum(ruled_out & counted))
     if not clipped:
         return []
-    fits = "all models" if held.repeats == 1 else "all models and repeats"
+    fits = "all models" if held.splits.repeats == 1 else "all models and repeats"
     return [
         "Held-out predictions that all but ruled out the outcome were clipped "
         f"({clipped:,} over {fits})."

@@ -3,7 +3,8 @@
 import numpy as np
 
 from zipinf.checks import Array
-from zipinf.crossfit.folds import members
+from zipinf.ranks import middles
+from zipinf.sample.splits import members
 
 ROUNDING = 1e-7
 """Log odds this close are equal but for the rounding of a fit, which differs by processor."""
@@ -29,7 +30,7 @@ def placements(event: Array, scores: Array, weights: Array) -> Array:
     def share_below(group: Array) -> Array:
         shares = np.tile(weights * group / (weights @ group), len(scores))
         mass = np.bincount(places.ravel(), shares, places.size).reshape(places.shape)
-        return (mass.cumsum(axis=1) - mass / 2).take(places)
+        return middles(mass).take(places)
 
     return np.where(event, share_below(~event), 1 - share_below(event))
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from zipinf.checks import Array
-from zipinf.crossfit.folds import members
+from zipinf.crossfit.heldout import HeldOut
 from zipinf.scoring.criteria import Truth
-from zipinf.scoring.heldout import HeldOut
 from zipinf.scoring.measure import Measure
-from zipinf.scoring.strata import stratify
+from zipinf.variance import freedom
+from zipinf.variance.units import Units
 
 
 class Scores(NamedTuple):
@@ -57,25 +57,25 @@ class Scorer:
         shocks = (
             criterion.loss(Truth(mean + np.sqrt(noise)), predictions) - at_mean
         ) / self.divisor
-        if held.weights is not None:
-            shocks *= held.weights
+        if held.units.weights is not None:
+            shocks *= held.units.weights
         return self._on_all_rows(at_mean).influence, shocks
 
     def _on_all_rows(self, losses: Array) -> Scores:
-        scores = self._scores(losses, slice(None))
-        if (strata := self.held.strata) is not None:
-            stratify(scores.influence, strata)
-            if scores.denominator is not None:
-                stratify(scores.denominator[None], strata)
-        return scores
+        units = self.held.units
+        mean, influence, denominator = self._scores(losses, slice(None), units)
+        if denominator is not None:
+            denominator = units.within_strata(denominator)
+        return Scores(mean, units.within_strata(influence), denominator)
 
     def folds(self, repeat: int) -> Iterator[Scores]:
         """On the rows of each fold in turn."""
         held, cases = self.held, self.held.cases
-        tests = members(held.folds[repeat])
+        tests = held.splits.tests(repeat)
         if not cases.are_rows:
             losses = self._losses(repeat)
-            yield from (self._scores(losses.take(rows, axis=1), rows) for rows in tests)
+            for rows in tests:
+                yield self._scores(losses.take(rows, axis=1), rows, held.units.among(rows))
             return
         source = held.predictions if self.measure.losses is None else self.measure.losses
         for rows in tests:
@@ -83,7 +83,9 @@ class Scorer:
             truth = Truth(cases.y[rows], weights, self.measure.quantile)
             # Indexing with an array would turn the layout round, which is slow to work on.
             block = source[repeat].take(rows, axis=1)
-            yield self._scores(self.measure.criterion.loss(truth, block), rows)
+            yield self._scores(
+                self.measure.criterion.loss(truth, block), rows, held.units.among(rows)
+            )
 
     @cached_property
     def unit_shares(self) -> Array:
@@ -93,16 +95,19 @@ class Scorer:
         if self.measure.criterion.ranks or held.kind.weighs_classes_equally:
             codes = cases.y.astype(int)
             sizes = sizes / np.bincount(codes, sizes)[codes]
-        sizes = cases.totals(sizes)
-        if held.cluster is not None:
-            sizes = np.bincount(held.cluster, sizes)
+        sizes = held.units.totals(cases.totals(sizes))
         return sizes / sizes.sum()
+
+    @cached_property
+    def df(self) -> float:
+        """The degrees of freedom of a score's variance."""
+        return freedom.of_shares(self.held.units, self.unit_shares)
 
     @cached_property
     def _null_losses(self) -> Array:
         """Those of the overall mean or class shares, as one model's."""
         held = self.held
-        value = held.kind.baseline(held.y, held.weights)
+        value = held.kind.baseline(held.y, held.units.weights)
         predictions = np.broadcast_to(value, (1, len(held.y), *value.shape))
         return self._row_losses(held.cases.spread(held.kind.with_offset(held.y, predictions)), None)
 
@@ -119,7 +124,7 @@ class Scorer:
     def _losses(self, repeat: int) -> Array:
         held, own = self.held, self.measure.losses
         block = held.cases.spread(held.predictions[repeat]) if own is None else own[repeat]
-        return self._row_losses(block, held.cases.spread(held.folds[repeat]))
+        return self._row_losses(block, held.cases.spread(held.splits.labels[repeat]))
 
     def _row_losses(self, predictions: Array, folds: Array | None) -> Array:
         """From the predictions for every case."""
@@ -128,36 +133,13 @@ class Scorer:
         losses = criterion.loss(truth, predictions)
         return losses if criterion.scores_rows else cases.collect(losses)
 
-    def _scores(self, losses: Array, rows: Array | slice) -> Scores:
-        held = self.held
-        weights = held.cases.row_weights
+    def _scores(self, losses: Array, rows: Array | slice, units: Units) -> Scores:
+        weights = self.held.cases.row_weights
         weights = None if weights is None else weights[rows]
-        cluster = None if held.cluster is None else held.cluster[rows]
         denominator = None
         if self.measure.criterion.relative_to:
             losses /= self.null_loss
             null_losses = self._null_losses[:, rows] / self.null_loss
-            denominator = _by_unit(null_losses, weights, cluster)[1][0]
-        mean, influence = _by_unit(losses, weights, cluster)
+            denominator = units.mean_and_influence(null_losses, weights)[1][0]
+        mean, influence = units.mean_and_influence(losses, weights)
         return Scores(mean, influence, denominator)
-
-
-def _by_unit(losses: Array, weights: Array | None, cluster: Array | None) -> tuple[Array, Array]:
-    """A weighted or clustered mean is a ratio of totals, and this is its linearisation.
-
-    Overwrites `losses`.
-    """
-    mean = losses.mean(axis=1) if weights is None else losses @ weights / weights.sum()
-    influence = np.subtract(losses, mean[:, None], out=losses)
-    if weights is not None:
-        influence *= weights / weights.mean()
-    if cluster is not None:
-        units = np.unique(cluster, return_inverse=True)[1]
-        totals = np.stack([np.bincount(units, model) for model in influence])
-        influence = totals * (totals.shape[1] / len(cluster))
-    return mean, influence
-
-
-def variance(influence: Array) -> Array:
-    """Of each row of centred values."""
-    return np.vecdot(influence, influence) / (influence.shape[-1] - 1)

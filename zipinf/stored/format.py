@@ -9,15 +9,15 @@ import copyreg
 from collections.abc import Callable
 from typing import Any, get_type_hints
 
-from zipinf.association.result import ImportanceResult
-from zipinf.comparison.compare.result import CompareResult
-from zipinf.comparison.zipper.result import ZipperResult
+from zipinf.association.report import ImportanceResult
+from zipinf.comparison.compare.report import CompareResult
+from zipinf.comparison.zipper.report import ZipperResult
 from zipinf.errors import ZipinfError
-from zipinf.extremum.bound.result import BoundResult
-from zipinf.extremum.subgroup.result import SubgroupResult
-from zipinf.planning.power.result import PowerResult
-from zipinf.planning.simulation.result import SimulationResult
-from zipinf.report.combined.result import Combined
+from zipinf.extremum.bound.report import BoundResult
+from zipinf.extremum.subgroup.report import SubgroupResult
+from zipinf.planning.power.report import PowerResult
+from zipinf.planning.simulation.report import SimulationResult
+from zipinf.report.combined.report import Combined
 from zipinf.report.result import Result
 from zipinf.stored import release_0_2
 from zipinf.stored.plain import converter

@@ -8,11 +8,11 @@ import numpy as np
 
 from zipinf.extremum.sequences.inversion import Test
 from zipinf.extremum.subgroup.region import Score
-from zipinf.learners.fitted import Fitted
+from zipinf.learners.predictors import Predictor
 from zipinf.report.result import Result
 from zipinf.sample.kinds.base import Kind
 
-_FAMILIES: tuple[type, ...] = (Kind, Test, Fitted, Score)
+_FAMILIES: tuple[type, ...] = (Kind, Test, Predictor, Score)
 """Base classes whose subclasses are stored with their `name`."""
 
 

@@ -1,6 +1,6 @@
 """Decide which columns the dot stands for, and whether those in use are fit for it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,6 @@ import pandas as pd
 
 from zipinf.checks import Array
 from zipinf.errors import DataError, FormulaError, listing, warn
-from zipinf.tables.advice import has_dot, leave_out
 from zipinf.tables.columns import Column
 from zipinf.tables.identifiers import doubt_identifier, is_row_number
 from zipinf.tables.rows import KEEPING, incomplete
@@ -19,6 +18,10 @@ _FEWEST_ROWS = 10
 # A linear fit needs more training rows than columns, and some rows are held out.
 _ROWS_PER_COLUMN = 1.5
 _MOST_LISTED = 20
+
+
+Rewrite = Callable[[Sequence[str], Collection[str]], str | None]
+"""Gives the formula without some columns, of which the second lot are written out in it."""
 
 
 class Use(NamedTuple):
@@ -63,10 +66,8 @@ def warn_of_skipped(skipped: Sequence[str]) -> None:
     )
 
 
-def check_uses(table: Table, uses: Sequence[Use], formula: str) -> None:
+def check_uses(table: Table, uses: Sequence[Use], leave_out: Rewrite) -> None:
     """Refuse, in one error, all the columns that cannot be used as they stand."""
-    if all(use.response for use in uses) and has_dot(formula):
-        raise FormulaError("`.` leaves no columns, as the formula subtracts them all. Keep one.")
     faults: dict[Use, str] = {}
     for use in uses:
         if fault := _fault(table, use):
@@ -79,7 +80,7 @@ def check_uses(table: Table, uses: Sequence[Use], formula: str) -> None:
     if faults:
         lines = [*_list(faults, uses), *_blame_first_row(table, faults)]
         lines += _foresee_width(table, [use for use in uses if use not in faults])
-        raise DataError("\n".join([*lines, *_advise(faults, uses, formula)]))
+        raise DataError("\n".join([*lines, *_advise(faults, uses, leave_out)]))
     for name in dict.fromkeys(use.name for use in uses):
         if remark := table[name].remark:
             warn(remark)
@@ -189,7 +190,7 @@ def _foresee_width(table: Table, sound: list[Use]) -> list[str]:
     ]
 
 
-def _advise(faults: Collection[Use], uses: Sequence[Use], formula: str) -> list[str]:
+def _advise(faults: Collection[Use], uses: Sequence[Use], leave_out: Rewrite) -> list[str]:
     """The line that offers a formula without the faulty predictors, if there is one."""
     faulty = [use for use in uses if use in faults and not use.response]
     if not faulty:
@@ -198,7 +199,7 @@ def _advise(faults: Collection[Use], uses: Sequence[Use], formula: str) -> list[
         return ["The formula has no other predictor."]
     names = list(dict.fromkeys(use.name for use in faulty))
     written = {use.name for use in faulty if not use.from_dot}
-    mended = leave_out(formula, names, written)
+    mended = leave_out(names, written)
     if mended is None:
         return []
     if any(use.response for use in faults):

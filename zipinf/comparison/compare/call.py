@@ -6,14 +6,15 @@ from typing import Any
 from zipinf import checks, multiplicity
 from zipinf.comparison.compare import entries, predictions, standings
 from zipinf.comparison.compare.record import CompareRecord, Described
-from zipinf.comparison.compare.result import CompareResult
-from zipinf.comparison.experiment import Experiment
-from zipinf.comparison.prepare import describe_unseen, prepare, warn_of
+from zipinf.comparison.compare.report import CompareResult
 from zipinf.crossfit import seeds
+from zipinf.crossfit.folds import FoldRule
 from zipinf.crossfit.parallel import Runner
 from zipinf.crossfit.seeds import Seed
+from zipinf.crossfit.study import Study
 from zipinf.errors import ArgumentError
 from zipinf.sample.kinds.base import Kind
+from zipinf.sample.reader import read
 from zipinf.sample.sample import Sample
 from zipinf.scoring import measure
 from zipinf.scoring.criteria import CRITERIA
@@ -82,6 +83,7 @@ def compare(
     >>> zi.compare(models, fat, criteria="r2").tidy().could_be_best.tolist()
     [False, True]
     """
+    given = dict(locals())
     alpha, adjustment, seed = checks.level(alpha), multiplicity.check_name(adjust), seeds.root(rng)
     runner = Runner.of(n_jobs, progress)
     entered = entries.read(models, learner)
@@ -90,37 +92,27 @@ def compare(
         0 if reference is None else names.index(checks.choice("reference", str(reference), names))
     )
 
-    formula = entries.joint_formula(entered)
-    prepared = prepare(
-        formula,
-        data,
-        folds=folds,
-        repeats=repeats,
-        cluster=cluster,
-        weights=weights,
-        strata=strata,
-        family=family,
-        horizon=horizon,
-        missing=missing,
-    )
-    design, learners = prepared.design, [entry.learner for entry in entered]
+    rule = FoldRule.of(folds, repeats)
+    reading = read(entries.joint_formula(entered), data, given, rule.labels)
+    design, learners = reading.design, [entry.learner for entry in entered]
     with design.memory_guard():
-        candidates, sample = entries.line_up(entered, design, prepared.sample)
+        candidates, sample = entries.line_up(entered, design, reading.sample)
     chosen = _choose(criteria, sample.kind, {one.output for one in learners})
     quantile = _check_quantile(quantile, chosen)
     linear = all(one.exact for one in learners)
-    labels, steadied = prepared.draw(candidates, seed, steady=linear)
-    if steadied:
-        labels = labels[1:]
-    for criterion in chosen:
-        measure.check_response(criterion, sample.y, sample.kind, labels)
-    cautions = warn_of(learners) + describe_unseen(sample, labels)
-
     target = measure.target_quantile(chosen[0], quantile)
+    study = Study.of(
+        reading._replace(sample=sample), candidates, rule, runner, seed, target, linear
+    )
+    if study.steadied:
+        study = study.only(slice(1, None))
+    for criterion in chosen:
+        measure.check_response(criterion, sample.y, sample.kind, study.splits)
+    cautions = study.cautions(candidates)
+
     with design.memory_guard():
-        experiment = Experiment(sample, labels, runner, seed, target)
-        draws = predictions.fit_once_each(experiment, candidates).scored()
-        dealt_evenly = prepared.rule.count is not None and cluster is None and weights is None
+        draws = study.run(candidates).scored()
+        dealt_evenly = rule.count is not None and cluster is None and weights is None
         if dealt_evenly and _is_stratified_by_class(sample):
             draws = predictions.with_level_baselines(draws, candidates)
         scored = predictions.blend(draws) if linear else draws
@@ -139,15 +131,15 @@ def compare(
             for (name, own, one), fit in zip(entered, candidates, strict=True)
         ),
         reference=base,
-        response=prepared.response.name,
+        response=reading.response.name,
         held=scored,
-        draws=draws.repeats,
+        draws=draws.splits.repeats,
         standings=tuple(ranked),
         same=same,
         alpha=alpha,
         adjust=adjustment,
         seed=seed,
-        rows=prepared.scored_labels,
+        rows=reading.scored_labels,
         account=design.account,
         cautions=(*cautions, *draws.cautions()),
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zipinf.checks import Array
-from zipinf.comparison.effects import critical_value
+from zipinf.variance.freedom import critical_value
 
 
 class Rows(NamedTuple):

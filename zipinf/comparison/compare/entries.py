@@ -100,9 +100,9 @@ def line_up(
             own_gaps = [design.gaps[block] for block in blocks if block in design.gaps]
             columns += [gap.indicator for gap in own_gaps if gap.flagged]
             places = {column: first + place for place, column in enumerate(columns)}
-            for indicator, span, flagged in own_gaps:
-                moved = range(places[span.start], places[span.start] + len(span))
-                gaps.append(Gap(places.get(indicator, indicator), moved, flagged))
+            for indicator, start, stop, flagged in own_gaps:
+                moved = places[start], places[start] + stop - start
+                gaps.append(Gap(places.get(indicator, indicator), *moved, flagged))
             model = Model.of(places.values(), model.intercept)
             copied += columns
         candidates.append(Candidate(entry.learner, model, f"the model {entry.name!r}"))

@@ -7,7 +7,9 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.comparison import averaged
-from zipinf.scoring.scores import Scorer, variance
+from zipinf.scoring.scores import Scorer
+from zipinf.variance import freedom
+from zipinf.variance.units import variance
 
 
 class Spread(NamedTuple):
@@ -20,10 +22,10 @@ class Spread(NamedTuple):
 
 def spread(scorer: Scorer) -> Spread:
     """From the influence values. Repeats average the variance, as they do for a gain."""
-    each = [_one_repeat(scorer, repeat) for repeat in range(scorer.held.repeats)]
+    each = [_one_repeat(scorer, repeat) for repeat in range(scorer.held.splits.repeats)]
     found = Spread(*(np.mean(values, axis=0) for values in zip(*each, strict=True)))
-    if scorer.measure.criterion.ignores_scale and scorer.held.fold_count > 1:
-        var_loss, df = found.variance * scorer.held.units, averaged.degrees_of_freedom(scorer)
+    if scorer.measure.criterion.ignores_scale and scorer.held.splits.folds > 1:
+        var_loss, df = found.variance * scorer.held.units.count, scorer.df
         twice = averaged.unsettled_share(scorer, found.loss, var_loss, df)
         return found._replace(variance=found.variance * (1 + twice))
     return found
@@ -39,18 +41,9 @@ def _one_repeat(scorer: Scorer, repeat: int) -> Spread:
     # As for a gain, this allows for the noise of fitting. It is all that is left of the variance
     # of R² for a model that predicts like the mean.
     added = averaged.floor(var_parts, units, None)
-    influence *= averaged.leverage_factor(scorer.unit_shares)
-    df = np.minimum(observed_freedom(influence), averaged.degrees_of_freedom(scorer))
+    influence *= freedom.leverage_factor(scorer.unit_shares)
+    df = np.minimum(freedom.of_influence(influence), scorer.df)
     return Spread(loss, variance(influence) / units + added, df)
-
-
-def observed_freedom(influence: Array) -> Array:
-    """Satterthwaite's degrees of freedom are few if a few units hold most of the variance."""
-    units = influence.shape[1]
-    squares = np.square(influence)
-    total = squares.sum(axis=1, keepdims=True)
-    shares = np.divide(squares, total, out=np.full(squares.shape, 1 / units), where=total > 0)
-    return 2 / np.maximum(np.vecdot(shares, shares) - 1 / units, 2 / (units - 1))
 
 
 def limits(scorer: Scorer, found: Spread, alpha: float) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from zipinf.comparison.compare.standings import Standings
 from zipinf.errors import ArgumentError
 from zipinf.report import plots
 from zipinf.report.numbers import percent
+from zipinf.sample.words import words_for
 
 Labels = Mapping[str, str] | None
 Models = str | Sequence[str] | None
@@ -93,14 +94,14 @@ def gains(
     return plots.intervals(ax, names, len(chosen), figures, significant, xlabel, legend)
 
 
-class _Outcome(NamedTuple):
+class _Plotted(NamedTuple):
     name: str
     rows: curves.Rows
     predictions: Array
     """Models by rows."""
 
 
-def _outcome(record: CompareRecord, event: Any) -> _Outcome:
+def _plotted(record: CompareRecord, event: Any) -> _Plotted:
     """The response, or one class of it against the rest."""
     held, cases, classes = record.held, record.held.cases, record.held.kind.scored_as.classes
     name, observed, predictions = record.response, cases.y, cases.spread(held.predictions[0])
@@ -108,7 +109,7 @@ def _outcome(record: CompareRecord, event: Any) -> _Outcome:
         code = len(classes) - 1
         if event is not None:
             code = classes.index(checks.choice("event", str(event), classes))
-        name, observed = held.kind.class_name(name, code), (cases.y == code) * 1.0
+        name, observed = words_for(held.kind).class_name(name, code), (cases.y == code) * 1.0
         if predictions.ndim == 3:
             predictions = predictions[:, :, code]
         elif code == 0:
@@ -116,17 +117,17 @@ def _outcome(record: CompareRecord, event: Any) -> _Outcome:
     elif event is not None:
         raise ArgumentError("event= applies only to a response of classes.")
     weights = np.ones(len(observed)) if cases.weights is None else cases.weights
-    units = cases.spread(np.arange(len(held.y)) if held.cluster is None else held.cluster)
+    units = cases.spread(held.units.of_rows)
     kept = weights > 0
     rows = curves.Rows(observed[kept], weights[kept], units[kept])
-    return _Outcome(name, rows, predictions[:, kept])
+    return _Plotted(name, rows, predictions[:, kept])
 
 
 def _check_probabilities(
-    record: CompareRecord, outcome: _Outcome, chosen: Mapping[int, str]
+    record: CompareRecord, plotted: _Plotted, chosen: Mapping[int, str]
 ) -> None:
     for model in chosen:
-        risks = outcome.predictions[model]
+        risks = plotted.predictions[model]
         in_range = risks.min() >= -1e-9 and risks.max() <= 1 + 1e-9
         if record.models[model].output == "labels" or not in_range:
             raise ArgumentError(
@@ -138,11 +139,11 @@ def _check_probabilities(
 def roc(
     record: CompareRecord, ax: Any, event: Any = None, models: Models = None, labels: Labels = None
 ) -> Any:
-    outcome, series = _outcome(record, event), {}
+    plotted, series = _plotted(record, event), {}
     for model, name in _chosen(record, models, labels).items():
-        false, true = curves.roc(outcome.rows, outcome.predictions[model])
+        false, true = curves.roc(plotted.rows, plotted.predictions[model])
         series[f"{name} (AUC {np.trapezoid(true, false):.3f})"] = false, true
-    ylabel = f"Sensitivity for {outcome.name}"
+    ylabel = f"Sensitivity for {plotted.name}"
     return plots.on_diagonal(ax, series, "1 − specificity", ylabel, (0, 1), "chance")
 
 
@@ -154,27 +155,27 @@ def calibration(
     models: Models = None,
     labels: Labels = None,
 ) -> Any:
-    outcome, chosen = _outcome(record, event), _chosen(record, models, labels)
+    plotted, chosen = _plotted(record, event), _chosen(record, models, labels)
     events = bool(record.held.kind.scored_as.classes)
     if events:
-        _check_probabilities(record, outcome, chosen)
+        _check_probabilities(record, plotted, chosen)
     if bins is None:
         bins = int(np.clip(len(record.held.y) // _ROWS_A_BIN, 3, 10))
     bins = checks.count("bins", bins, 2, 100)
     series, errors, ends = {}, {}, []
     for model, name in chosen.items():
-        predictions = outcome.predictions[model]
+        predictions = plotted.predictions[model]
         # A constant differs only by fold, and bins would show nothing but the folds' noise.
         count = 1 if record.models[model].constant else bins
-        points = curves.calibration(outcome.rows, predictions, count, record.alpha, events)
+        points = curves.calibration(plotted.rows, predictions, count, record.alpha, events)
         predicted, mean, low, high = points
         series[name], errors[name] = (predicted, mean), (mean - low, high - mean)
         ends += [points.min(), points.max()]
     span = (0 if events else min(ends), max(ends))
     interval = f"with {percent(1 - record.alpha)} interval"
-    xlabel, ylabel = f"Mean predicted {outcome.name}", f"Observed mean, {interval}"
+    xlabel, ylabel = f"Mean predicted {plotted.name}", f"Observed mean, {interval}"
     if events:
-        xlabel, ylabel = f"Predicted probability of {outcome.name}", f"Observed share, {interval}"
+        xlabel, ylabel = f"Predicted probability of {plotted.name}", f"Observed share, {interval}"
     return plots.on_diagonal(ax, series, xlabel, ylabel, span, "perfect", errors)
 
 
@@ -186,12 +187,12 @@ def decision(
     models: Models = None,
     labels: Labels = None,
 ) -> Any:
-    outcome, chosen = _outcome(record, event), _chosen(record, models, labels)
-    _check_probabilities(record, outcome, chosen)
-    rows = outcome.rows
+    plotted, chosen = _plotted(record, event), _chosen(record, models, labels)
+    _check_probabilities(record, plotted, chosen)
+    rows = plotted.rows
     prevalence = np.average(rows.observed, weights=rows.weights)
     if thresholds is None:
-        highest = np.quantile(outcome.predictions[list(chosen)], 0.98, axis=1).max()
+        highest = np.quantile(plotted.predictions[list(chosen)], 0.98, axis=1).max()
         thresholds = 0.0, min(max(highest, 1.5 * prevalence), 0.95)
     if np.shape(thresholds) != (2,):
         raise checks.refuse("thresholds", thresholds, "the lowest and highest, such as (0, 0.3)")
@@ -203,14 +204,14 @@ def decision(
         raise checks.refuse("thresholds", thresholds, "the lowest and highest, such as (0, 0.3)")
     grid = np.linspace(lowest, highest, 100)
     series = {
-        name: (grid, curves.net_benefit(rows, outcome.predictions[model], grid))
+        name: (grid, curves.net_benefit(rows, plotted.predictions[model], grid))
         for model, name in chosen.items()
     }
     guides = {
         "treat all": (grid, curves.net_benefit(rows, np.ones(len(rows.observed)), grid)),
         "treat none": (grid, np.zeros(len(grid))),
     }
-    xlabel = f"Threshold probability of {outcome.name}"
+    xlabel = f"Threshold probability of {plotted.name}"
     view: dict[str, Any] = {
         "xlim": (lowest, highest),
         "ylim": (-0.15 * prevalence, 1.05 * prevalence),

@@ -6,23 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from zipinf.checks import Array
-from zipinf.comparison.experiment import Experiment
 from zipinf.crossfit.fitting import Candidate
+from zipinf.crossfit.heldout import HeldOut
 from zipinf.scoring import ranking
-from zipinf.scoring.heldout import HeldOut
-
-
-def fit_once_each(experiment: Experiment, candidates: Sequence[Candidate]) -> HeldOut:
-    """A model that was entered under two names is fitted once."""
-    distinct: dict[object, Candidate] = {}
-    for candidate in candidates:
-        distinct.setdefault((candidate.learner, candidate.model), candidate)
-    held = experiment.run(list(distinct.values()))
-    if len(distinct) == len(candidates):
-        return held
-    numbers = [list(distinct).index((one.learner, one.model)) for one in candidates]
-    names = tuple(candidate.name for candidate in candidates)
-    return replace(held, predictions=held.predictions[:, numbers], models=names)
 
 
 def blend(draws: HeldOut) -> HeldOut:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from zipinf.checks import Array
 from zipinf.comparison.compare.standings import Standings
+from zipinf.crossfit.heldout import HeldOut
 from zipinf.sample.sample import RowLabels
-from zipinf.scoring.heldout import HeldOut
 from zipinf.tables.rows import Account
 
 
@@ -45,7 +45,7 @@ class CompareRecord:
 
     @property
     def blended(self) -> bool:
-        return self.draws > self.held.repeats
+        return self.draws > self.held.splits.repeats
 
     @property
     def adjusts(self) -> bool:

@@ -1,4 +1,4 @@
-"""The table of several models, as a journal would print it."""
+"""The result of `compare`, and its table as a journal would print it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from zipinf import checks
 from zipinf.checks import Array
 from zipinf.comparison.compare import plots, words
 from zipinf.comparison.compare.record import CompareRecord
 from zipinf.comparison.compare.standings import Standings
+from zipinf.errors import ArgumentError
 from zipinf.report.model import Column, Report, Table
 from zipinf.report.numbers import names, percent
-from zipinf.report.presenter import Presenter
+from zipinf.report.result import Result
 
 _TESTS = ("gain", "gain_low", "gain_high", "p_value", "p_adjusted")
 _FIGURES = ("value", "conf_low", "conf_high", *_TESTS, "could_be_best")
@@ -29,21 +31,55 @@ def _verdicts(standings: Standings) -> list[str]:
     return [word if could else "no" for could in standings.could_be_best]
 
 
-@dataclass(frozen=True)
-class ComparePresenter(Presenter):
+@dataclass(frozen=True, repr=False, eq=False)
+class CompareResult(Result):
+    """The result of :func:`compare`.
+
+    ``tidy()`` has a row for each criterion and model, and the columns ``model``, ``criterion``,
+    ``value``, ``conf_low``, ``conf_high``, ``gain``, ``gain_low``, ``gain_high``, ``p_value``,
+    ``p_adjusted`` and ``could_be_best``. A positive gain favours the model over the reference,
+    whose own row has a gain of 0 and no test.
+
+    The kinds of plot are ``"scores"`` and ``"gains"``, which take ``criterion=``; for classes,
+    ``"roc"``, ``"calibration"`` and ``"decision"``; and for numbers, ``"observed"`` and
+    ``"calibration"``. All take ``models=`` and ``labels=``.
+    """
+
     record: CompareRecord
+    _family = "models"
+    _headline = "value"
 
-    family = "models"
-    headline = "value"
+    def predictions(self, repeat: int = 1) -> pd.DataFrame:
+        """The held-out predictions that were scored: a column for each model, on those rows.
 
-    def tidy(self) -> pd.DataFrame:
+        For two classes they are the event's probability. For more, each model has a column for
+        each class. Where the scores are means over several draws of the folds, `repeat` says which
+        draw, from 1.
+
+        Examples
+        --------
+        >>> result = zi.compare({"Tape": "siri ~ abdomen"}, fat, criteria="mae")
+        >>> error = (result.predictions().Tape - fat.siri).abs().mean()
+        >>> bool(np.isclose(error, result.tidy().value[0]))
+        True
+        """
+        record = self.record
+        if record.blended and repeat != 1:
+            raise ArgumentError(
+                f"These predictions are each row's mean over all {record.draws} repeats, so there "
+                "is one set of them. Leave out repeat=."
+            )
+        number = checks.count("repeat", repeat, 1, record.held.splits.repeats)
+        return record.held.frame(number - 1, record.names, record.rows.index())
+
+    def _tidy(self) -> pd.DataFrame:
         models, chosen = self.record.names, self.record.standings
         criteria = [one.measure.name for one in chosen for _ in models]
         return pd.DataFrame(
             {"model": models * len(chosen), "criterion": criteria, **_stacked(chosen)}
         )
 
-    def glance(self) -> pd.DataFrame:
+    def _glance(self) -> pd.DataFrame:
         record, held = self.record, self.record.held
         classes = held.kind.classes
         row = {
@@ -54,7 +90,7 @@ class ComparePresenter(Presenter):
             "response": record.response,
             "event": classes[1] if len(classes) == 2 else None,
             "reference": record.names[record.reference],
-            "folds": held.fold_count,
+            "folds": held.splits.folds,
             "repeats": record.draws,
             "alpha": record.alpha,
             "adjust": record.adjust,
@@ -62,22 +98,22 @@ class ComparePresenter(Presenter):
         }
         return pd.DataFrame([row | held.facts(record.account)])
 
-    def sentence(self) -> str:
+    def _sentence(self) -> str:
         return words.sentence(self.record)
 
-    def cautions(self) -> list[str]:
+    def _cautions(self) -> list[str]:
         return words.cautions(self.record)
 
-    def name(self) -> str:
+    def _name(self) -> str:
         return self.record.response
 
-    def setting(self) -> list[str]:
+    def _setting(self) -> list[str]:
         return [*words.lead(self.record), *words.setting(self.record)]
 
-    def plots(self) -> dict[str, Callable[..., Any]]:
+    def _plots(self) -> dict[str, Callable[..., Any]]:
         return {kind: partial(draw, self.record) for kind, draw in plots.kinds(self.record).items()}
 
-    def entries(self) -> dict[str, Table]:
+    def _entries(self) -> dict[str, Table]:
         return {one.measure.label: self._table([one]) for one in self.record.standings}
 
     def _table(self, chosen: Sequence[Standings]) -> Table:
@@ -123,15 +159,15 @@ class ComparePresenter(Presenter):
             return None
         return [words.heading(one) for one in chosen for _ in self.record.models]
 
-    def short(self) -> Report:
+    def _short(self) -> Report:
         record = self.record
         title = f"Held-out performance in predicting {record.response}"
         return Report(
             title, words.lead(record), self._table(record.standings), words.setting(record)
         )
 
-    def long(self) -> Report:
-        record, report = self.record, self.short()
+    def _long(self) -> Report:
+        record, report = self.record, self._short()
         appendix = [self._details(one) for one in record.standings]
         appendix = [table for table in appendix if len(table.columns) > 1]
         if len(record.models) > words.MOST_LISTED:
@@ -141,7 +177,7 @@ class ComparePresenter(Presenter):
                 Column("formula", "Formula", [model.formula for model in record.models], "text"),
             ]
             appendix.append(Table(columns))
-        notes = [*report.notes, *words.methods(record), self.sentence()]
+        notes = [*report.notes, *words.methods(record), self._sentence()]
         return replace(report, appendix=appendix, notes=notes)
 
     def _details(self, standings: Standings) -> Table:

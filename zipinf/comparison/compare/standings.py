@@ -8,11 +8,11 @@ import numpy as np
 
 from zipinf import multiplicity
 from zipinf.checks import Array
-from zipinf.comparison import averaged, effects
+from zipinf.comparison import averaged, gains
 from zipinf.comparison.compare import intervals
-from zipinf.comparison.contrasts import Contrasts
-from zipinf.comparison.experiment import coinciding
-from zipinf.scoring.heldout import HeldOut
+from zipinf.comparison.contrasts import Contrasts, coinciding
+from zipinf.crossfit.heldout import HeldOut
+from zipinf.sample.splits import Splits
 from zipinf.scoring.measure import Measure
 from zipinf.scoring.scores import Scorer
 
@@ -74,7 +74,7 @@ def rank(
 ) -> Standings:
     """`scored` has the predictions that the user gets, and `draws` those of each draw of folds."""
     if measure.criterion.ranks:
-        scored = replace(scored, folds=np.zeros_like(scored.folds))
+        scored = replace(scored, splits=Splits(np.zeros_like(scored.splits.labels)))
     pooled = Scorer(scored, measure)
     found, within_folds = _figures(pooled, same, alpha), None
     if measure.criterion.ranks:
@@ -103,7 +103,7 @@ def rank(
         p_value=p_value,
         p_adjusted=p_adjusted,
         beaten_by=beaten_by,
-        df=averaged.degrees_of_freedom(pooled),
+        df=pooled.df,
         within_folds=within_folds,
     )
 
@@ -117,7 +117,7 @@ def _figures(scorer: Scorer, same: Array, alpha: float) -> _Figures:
         pairs = np.array(list(permutations(range(len(same)), 2)))
         cells = pairs[:, 0], pairs[:, 1]
         estimates = averaged.estimate(scorer, Contrasts.of_pairs(pairs))
-        tests = effects.conclude(estimates, same[cells], alpha, "none")
+        tests = gains.conclude(estimates, same[cells], alpha, "none")
         gain[cells], p_value[cells] = tests.estimate, tests.p_value
         gain_low[cells], gain_high[cells] = tests.conf_low, tests.conf_high
     return _Figures(spread.loss, low, high, gain, gain_low, gain_high, p_value)

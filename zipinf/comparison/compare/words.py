@@ -5,7 +5,7 @@ import numpy as np
 from zipinf.comparison.compare.record import CompareRecord
 from zipinf.comparison.compare.standings import Standings
 from zipinf.comparison.methods import METHODS
-from zipinf.comparison.words import describe_rows, hypothesis
+from zipinf.comparison.words import describe_folds, describe_rows, hypothesis
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
 from zipinf.report.numbers import counted, names, percent
@@ -57,18 +57,16 @@ def legend(record: CompareRecord) -> dict[str, str]:
     }
 
 
-def _plan(record: CompareRecord) -> str:
-    parts = [counted(record.held.fold_count, "fold")]
-    if record.draws > 1:
-        averaged = "predictions" if record.blended else "scores"
-        parts.append(f"{averaged} averaged over {record.draws} repeats")
-    return ", ".join([*parts, f"seed {record.seed}"])
+def _folds(record: CompareRecord) -> str:
+    averaged = "predictions" if record.blended else "scores"
+    repeats = [f"{averaged} averaged over {record.draws} repeats"] if record.draws > 1 else []
+    return describe_folds(record.held.only(slice(1)), record.seed, *repeats)
 
 
 def setting(record: CompareRecord) -> list[str]:
     notes = [
         describe_rows(record.held, record.response, record.account),
-        f"Cross-fitting: {_plan(record)}.",
+        f"Cross-fitting: {_folds(record)}.",
     ]
     twins = np.flatnonzero(record.same[record.reference]).tolist()
     if untested := [record.names[model] for model in twins if model != record.reference]:
@@ -126,7 +124,7 @@ def sentence(record: CompareRecord) -> str:
     scores = (
         f"We estimated the held-out {labels} of {counted(len(record.models), 'model')} "
         f"({learners}) by cross-validation on {len(record.held.census.y):,} rows "
-        f"({_plan(record)}), with {percent(1 - record.alpha)} influence-function intervals"
+        f"({_folds(record)}), with {percent(1 - record.alpha)} influence-function intervals"
     )
     if len(record.models) == 1:
         return f"{scores}, in the Python package zipinf."

@@ -9,20 +9,19 @@ import numpy as np
 
 from zipinf import checks, limits
 from zipinf.checks import Array
-from zipinf.comparison.experiment import Experiment
 from zipinf.comparison.shapley import subsets as subsets_of
 from zipinf.comparison.shapley.players import Players
 from zipinf.comparison.shapley.shares import SUBSET, Block, Shares, tally
 from zipinf.crossfit import seeds
 from zipinf.crossfit.fitting import Candidate
-from zipinf.crossfit.folds import members as fold_members
+from zipinf.crossfit.heldout import HeldOut
+from zipinf.crossfit.study import Study
 from zipinf.learners.adapting import imputed
 from zipinf.learners.base import Learner, Split
 from zipinf.learners.linear.basis import factorise
 from zipinf.learners.linear.subsets import can_sweep, sweep
 from zipinf.learners.linear.unseen import settle
 from zipinf.sample.models import Model
-from zipinf.scoring.heldout import HeldOut
 from zipinf.scoring.measure import Loss
 
 # How many models are fitted unasked: by any learner, by a linear one, and by a sweep.
@@ -41,7 +40,7 @@ def check_orders(orders: Any) -> int | None:
 
 
 def share_out(
-    experiment: Experiment,
+    study: Study,
     ends: HeldOut,
     players: Players,
     learner: Learner,
@@ -50,20 +49,18 @@ def share_out(
     quantile: float,
 ) -> tuple[Shares, HeldOut]:
     """`ends` has the models of all players and of none. It comes back with every fit's notes."""
-    experiment = replace(experiment, folds=ends.folds)
-    ends = ends.scored()
     count = len(players.names)
     affordable = _LINEAR_MODELS if learner.exact else _MODELS
-    groups = _sweep_groups(experiment, players, learner)
+    groups = _sweep_groups(study, players, learner)
     if groups is not None:
         affordable = max(affordable, 2**count)
-    orders = subsets_of.choose(count, affordable, asked, seeds.stream(experiment.seed, "orders"))
+    orders = subsets_of.choose(count, affordable, asked, seeds.stream(study.seed, "orders"))
     subsets = orders.subsets()
     notes = [Counter(some) for some in ends.notes]
     if groups is None:
-        blocks = _fitted(experiment, players, learner, subsets.members, notes)
+        blocks = _fitted(study, players, learner, subsets.members, notes)
     else:
-        blocks = _swept(experiment, players, groups, subsets.members)
+        blocks = _swept(study, players, groups, subsets.members)
     shares = tally(orders, subsets, ends, blocks, criterion, quantile)
     return shares, replace(ends, notes=tuple(map(dict, notes)))
 
@@ -74,62 +71,61 @@ def _blocks(subsets: int, size: int) -> Iterator[slice]:
 
 
 def _fitted(
-    experiment: Experiment,
+    study: Study,
     players: Players,
     learner: Learner,
     members: Array,
     notes: list[Counter[str]],
 ) -> Iterator[Block]:
-    size = max(1, min(_BLOCK_CELLS // experiment.folds.size, _LINEAR_MODELS))
+    size = max(1, min(_BLOCK_CELLS // study.splits.labels.size, _LINEAR_MODELS))
     for numbers in _blocks(len(members), size):
         models = players.models(members[numbers])
-        held = experiment.run([Candidate(learner, model, SUBSET) for model in models]).scored()
+        held = study.run([Candidate(learner, model, SUBSET) for model in models]).scored()
         for repeat, predictions in enumerate(held.predictions):
             notes[repeat] |= Counter(held.notes[repeat])
             yield Block(repeat, numbers, predictions)
 
 
-def _sweep_groups(experiment: Experiment, players: Players, learner: Learner) -> list[Array] | None:
+def _sweep_groups(study: Study, players: Players, learner: Learner) -> list[Array] | None:
     """The columns that always enter together, if least squares can sweep all their subsets."""
-    if not can_sweep(learner, experiment.sample) or not players.whole.reduced.intercept:
+    if not can_sweep(learner, study.sample) or not players.whole.reduced.intercept:
         return None
     groups: dict[bytes, list[int]] = {}
     for column in players.whole.reduced.drop:
         bringers = np.unique(players.needs[players.spans[:, column]], axis=0)
         groups.setdefault(bringers.tobytes(), []).append(column)
     models = 2 ** max(len(groups), len(players.names))
-    folds = int(experiment.folds.max()) + 1
+    folds = study.splits.folds
     cheap = (
         models <= _SWEPT_MODELS
-        and models * experiment.folds.size <= _SWEPT_CELLS
+        and models * study.splits.labels.size <= _SWEPT_CELLS
         and models * folds * players.whole.full.width <= _SWEPT_COEFFICIENTS
     )
-    if not cheap or _meets_unseen_levels(experiment, players.whole.full):
+    if not cheap or _meets_unseen_levels(study, players.whole.full):
         return None
     return [np.array(columns) for columns in groups.values()]
 
 
-def _meets_unseen_levels(experiment: Experiment, model: Model) -> bool:
+def _meets_unseen_levels(study: Study, model: Model) -> bool:
     """A sweep would give them the reference's effect."""
-    if experiment.sample.levels is None:
+    if study.sample.levels is None:
         return False
-    for labels in experiment.folds:
-        for test in fold_members(labels):
-            split = imputed(Split(experiment.sample, test, 0))
-            if settle(split, model, *factorise(split, model), for_any_rows=False).beyond:
+    for repeat in range(study.splits.repeats):
+        for test in study.splits.tests(repeat):
+            _, split = imputed(Split(study.sample, test, 0))
+            new = split.sample.x[test]
+            if settle(split, model, *factorise(split, model), new).beyond:
                 return True
     return False
 
 
-def _swept(
-    experiment: Experiment, players: Players, groups: list[Array], members: Array
-) -> Iterator[Block]:
-    sample, always = experiment.sample, players.whole.reduced.columns
+def _swept(study: Study, players: Players, groups: list[Array], members: Array) -> Iterator[Block]:
+    sample, always = study.sample, players.whole.reduced.columns
     present = players.columns(members)[:, [group[0] for group in groups]]
     codes = present @ 2 ** np.arange(len(groups))
-    for repeat, labels in enumerate(experiment.folds):
-        tests = fold_members(labels)
-        fits = [sweep(imputed(Split(sample, test, 0)), always, groups) for test in tests]
+    for repeat, labels in enumerate(study.splits.labels):
+        tests = study.splits.tests(repeat)
+        fits = [sweep(imputed(Split(sample, test, 0))[1], always, groups) for test in tests]
         for numbers in _blocks(len(members), max(16, _SWEPT_BLOCK_CELLS // len(labels))):
             chosen = codes[numbers]
             predictions = np.empty((len(labels), len(chosen)))

@@ -8,11 +8,11 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.comparison.contrasts import Contrasts
-from zipinf.comparison.effects import Estimates
+from zipinf.comparison.gains import Estimates
 from zipinf.comparison.shapley.subsets import Orders, Subsets
+from zipinf.crossfit.heldout import HeldOut
 from zipinf.errors import ArgumentError
 from zipinf.scoring import measure as measures
-from zipinf.scoring.heldout import HeldOut
 from zipinf.scoring.measure import Loss, Measure
 from zipinf.scoring.scores import Scorer, Scores
 
@@ -107,9 +107,9 @@ def tally(
     quantile: float,
 ) -> Shares:
     """A Shapley value is a contrast of losses, so its influence values are the same contrast."""
-    count, repeats = len(subsets.members), ends.repeats
+    count, repeats = len(subsets.members), ends.splits.repeats
     losses = np.empty((repeats, count))
-    influence = np.zeros((repeats, len(subsets.weights), ends.units))
+    influence = np.zeros((repeats, len(subsets.weights), ends.units.count))
     kept = None
     if repeats * count * ends.predictions[0, 0].size <= KEPT_CELLS:
         kept = np.empty((repeats, count, *ends.predictions.shape[2:]))

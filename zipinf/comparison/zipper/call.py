@@ -3,14 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from zipinf.comparison.methods import Settings
-from zipinf.comparison.zipper import options
-from zipinf.comparison.zipper.fits import fit_study
+from zipinf.comparison.zipper.fits import fit, pose
 from zipinf.comparison.zipper.record import conclude
-from zipinf.comparison.zipper.result import ZipperResult
-from zipinf.crossfit.parallel import Runner
+from zipinf.comparison.zipper.report import ZipperResult
 from zipinf.crossfit.seeds import Seed
-from zipinf.formula.parser import Formula, parse
+from zipinf.formula.parser import Formula
 from zipinf.scoring.measure import Loss
 
 
@@ -128,39 +125,9 @@ def zipper(
     >>> zi.zipper("siri ~ age + weight + abdomen", fat).tidy().term.tolist()
     ['age', 'weight', 'abdomen']
     """
-    settings = options.updated(
-        Settings(),
-        method=method,
-        tau=tau,
-        variance=variance,
-        alpha=alpha,
-        adjust=adjust,
-        rho=rho,
-        c=c,
-        margin=margin,
-        rng=rng,
-    )
-    fitted = fit_study(
-        parse(formula),
-        data,
-        settings,
-        Runner.of(n_jobs, progress),
-        learner=learner,
-        reduced_learner=reduced_learner,
-        criterion=criterion,
-        quantile=quantile,
-        each=each,
-        groups=groups,
-        orders=orders,
-        folds=folds,
-        repeats=repeats,
-        cluster=cluster,
-        weights=weights,
-        strata=strata,
-        family=family,
-        horizon=horizon,
-        missing=missing,
-    )
-    study, settings, measure = fitted.study, fitted.settings, fitted.measure
-    del fitted  # It holds the design, which is as large as the table and no longer needed.
-    return ZipperResult(conclude(study, settings, measure))
+    # The question holds the design, which is as large as the table, and is freed at once.
+    fits, settings, measure = fit(pose(locals()))[:3]
+    return ZipperResult(conclude(fits, settings, measure))
+
+
+DEFAULTS: dict[str, Any] = zipper.__kwdefaults__ or {}

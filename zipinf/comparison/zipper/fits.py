@@ -1,157 +1,148 @@
 """From a formula and a table to the held-out predictions that a Zipper test needs."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from zipinf.comparison import experiment, plan
+from zipinf.comparison import options, plan, rivals
+from zipinf.comparison.contrasts import coinciding
 from zipinf.comparison.methods import METHODS, Settings
-from zipinf.comparison.prepare import describe_unseen, prepare, warn_of
 from zipinf.comparison.shapley import players as shapley_players
 from zipinf.comparison.shapley.fits import check_orders, share_out
-from zipinf.comparison.zipper import noise, options
-from zipinf.comparison.zipper.record import Study
+from zipinf.comparison.zipper.record import Fits
 from zipinf.crossfit.folds import FoldRule
+from zipinf.crossfit.heldout import HeldOut
 from zipinf.crossfit.parallel import Runner
+from zipinf.crossfit.study import Study
 from zipinf.errors import ArgumentError
-from zipinf.formula.design import Design
-from zipinf.formula.parser import Formula
+from zipinf.formula.parser import Formula, parse
 from zipinf.learners.base import Learner
 from zipinf.learners.registry import resolve
-from zipinf.sample.sample import Sample
+from zipinf.sample.reader import Reading, read
 from zipinf.scoring import measure
-from zipinf.scoring.heldout import HeldOut
-from zipinf.scoring.measure import Measure
+from zipinf.scoring.measure import Loss, Measure
 
 
-class Setup(NamedTuple):
-    """What is about to be fitted."""
+@dataclass(frozen=True)
+class Question:
+    """What is to be fitted and tested."""
 
-    design: Design
-    sample: Sample
+    formula: Formula
+    reading: Reading
+    learners: tuple[Learner, Learner]
+    each: str | None
     comparisons: list[plan.Comparison]
-    learner: Learner
-    rule: FoldRule
     nested: bool
+    players: shapley_players.Players | None
+    orders: int | None
+    criterion: str | Loss
+    quantile: float
+    settings: Settings
+    rule: FoldRule
+    runner: Runner
+
+    @property
+    def linear(self) -> bool:
+        return all(learner.exact for learner in self.learners)
 
 
-class Fitted(NamedTuple):
-    study: Study
+class Answers(NamedTuple):
+    fits: Fits
     settings: Settings
     """With ρ filled in, if it had to be chosen."""
     measure: Measure
-    setup: Setup
     whole: HeldOut
     """The predictions of every row, whether or not it is scored."""
 
 
-def fit_study(
-    formula: Formula,
-    data: Any,
-    settings: Settings,
-    runner: Runner,
-    *,
-    learner: Any = "linear",
-    reduced_learner: Any = None,
-    criterion: Any = "auto",
-    quantile: Any = 0.5,
-    each: Any = None,
-    groups: Any = None,
-    folds: Any = 5,
-    repeats: Any = "auto",
-    cluster: Any = None,
-    weights: Any = None,
-    strata: Any = None,
-    family: Any = "auto",
-    horizon: Any = None,
-    missing: Any = "drop",
-    orders: Any = "auto",
-    vet: Callable[[Setup], None] | None = None,
-    fewer_folds: bool = False,
-) -> Fitted:
-    """The options are those of `zipper`. Whatever can be refused before the first fit, is.
+def pose(given: Mapping[str, Any]) -> Question:
+    """From the arguments of `zipper`, by name. Nothing is fitted yet."""
+    settings, formula, groups = options.settings_of(given), parse(given["formula"]), given["groups"]
+    runner = Runner.of(given["n_jobs"], given["progress"])
+    each = plan.resolve_each(given["each"], groups, formula.reduced is not None)
+    full, reduced = learners = _learners(given["learner"], given["reduced_learner"])
+    orders = _check_shapley(each, given["orders"], settings, learners)
+    rule = FoldRule.of(given["folds"], given["repeats"])
 
-    `vet` may refuse more, on behalf of a call that builds on this one. With `fewer_folds`, a
-    table that is too small for its folds gets as many as it allows.
-    """
-    method, seed = METHODS[settings.method], settings.rng
-    each = plan.resolve_each(each, groups, formula.reduced is not None)
-    full, reduced = learners = _learners(learner, reduced_learner)
-    orders = _check_shapley(each, orders, settings, learners)
-
-    prepared = prepare(
-        formula,
-        data,
-        folds=folds,
-        repeats=repeats,
-        cluster=cluster,
-        weights=weights,
-        strata=strata,
-        family=family,
-        horizon=horizon,
-        missing=missing,
-    )
-    design, sample = prepared.design, prepared.sample
-    if fewer_folds:
-        prepared = replace(prepared, rule=prepared.rule.within_reach(sample))
-    options.check_strata_method(settings.method, sample.strata)
-    outputs = (full.output, reduced.output)
-    criterion = measure.choose(criterion, sample.kind, outputs)
-    quantile = options.check_quantile(quantile, criterion)
+    reading = read(formula, given["data"], given, rule.labels)
+    design, sample = reading.design, reading.sample
+    options.check_strata_method(settings.method, sample.units.strata)
+    criterion = measure.choose(given["criterion"], sample.kind, (full.output, reduced.output))
+    quantile = options.check_quantile(given["quantile"], criterion)
     options.check_margin(settings.margin, criterion)
 
     players = shapley_players.find(design, groups) if each == "shapley" else None
     comparisons = plan.comparisons(design, each, groups) if players is None else [players.whole]
-    linear, nested = full.exact and reduced.exact, full is reduced
+    nested = full is reduced
     if nested and each is None:
         with design.memory_guard():
-            nested = plan.check_single(sample, comparisons[0], by_span=linear)
-    setup = Setup(design, sample, comparisons, full, prepared.rule, nested)
-    if vet is not None:
-        vet(setup)
-    chooses_noise = "rho" in method.options and settings.rho is None
-    if chooses_noise:
+            nested = plan.check_single(sample, comparisons[0], by_span=full.exact)
+    if _chooses_noise(settings):
         for comparison in comparisons:
-            noise.tested_columns(comparison)
-    candidates, contrasts = experiment.line_up(comparisons, full, reduced)
-
-    labels, steadied = prepared.draw(candidates, seed, method.steadied)
-    measure.check_response(criterion, sample.y, sample.kind, labels)
-    cautions = warn_of(learners) + describe_unseen(sample, labels)
-
-    target = measure.target_quantile(criterion, quantile)
-    fits = experiment.Experiment(sample, labels, runner, seed, target)
-    with design.memory_guard():
-        whole = fits.run(candidates)
-    held = whole.scored()
-    same_model = contrasts.full[:, 0] == contrasts.reduced[:, 0]
-    if linear:
-        same_model = experiment.coinciding(held, contrasts)
-    if each in (None, "shapley") and same_model[0]:
-        raise plan.identical()
-    if chooses_noise:
-        rho = (noise.noise_level(fits, c, learners, criterion, settings.alpha) for c in comparisons)
-        settings = replace(settings, rho=tuple(rho))
-
-    study = Study(
-        formula=formula.text,
-        response=prepared.response.name,
-        terms=tuple(comparison.name for comparison in comparisons),
+            rivals.tested_columns(comparison)
+    return Question(
+        formula=formula,
+        reading=reading,
+        learners=learners,
         each=each,
+        comparisons=comparisons,
+        nested=nested,
+        players=players,
+        orders=orders,
+        criterion=criterion,
+        quantile=quantile,
+        settings=settings,
+        rule=rule,
+        runner=runner,
+    )
+
+
+def fit(question: Question) -> Answers:
+    reading, settings, criterion = question.reading, question.settings, question.criterion
+    (full, reduced), kind = question.learners, reading.sample.kind
+    method = METHODS[settings.method]
+    candidates, contrasts = plan.line_up(question.comparisons, full, reduced)
+    target = measure.target_quantile(criterion, question.quantile)
+    study = Study.of(
+        reading, candidates, question.rule, question.runner, settings.rng, target, method.steadied
+    )
+    measure.check_response(criterion, reading.sample.y, kind, study.splits)
+    cautions = study.cautions(candidates)
+    with reading.design.memory_guard():
+        whole = study.run(candidates)
+    held = whole.scored()
+
+    same_model = contrasts.full[:, 0] == contrasts.reduced[:, 0]
+    if question.linear:
+        same_model = coinciding(held, contrasts)
+    if question.each in (None, "shapley") and same_model[0]:
+        raise plan.identical()
+    if _chooses_noise(settings):
+        rho = tuple(
+            rivals.noise_level(study, comparison, question.learners, criterion, settings.alpha)
+            for comparison in question.comparisons
+        )
+        settings = replace(settings, rho=rho)
+
+    fits = Fits(
+        formula=question.formula.text,
+        response=reading.response.name,
+        terms=tuple(comparison.name for comparison in question.comparisons),
+        each=question.each,
         learners=(full.name, reduced.name),
-        phrases=(full.describe(sample.kind), reduced.describe(sample.kind)),
-        outputs=outputs,
+        phrases=(full.describe(kind), reduced.describe(kind)),
+        outputs=(full.output, reduced.output),
         held=held,
         contrasts=contrasts,
         same_model=same_model,
-        rows=prepared.scored_labels,
-        account=design.account,
-        seed=seed,
-        nested=nested,
-        linear=linear,
-        steadied=steadied,
+        rows=reading.scored_labels,
+        account=reading.design.account,
+        seed=settings.rng,
+        nested=question.nested,
+        linear=question.linear,
+        steadied=study.steadied,
         baselines=tuple(
             number
             for number, candidate in enumerate(candidates)
@@ -159,20 +150,39 @@ def fit_study(
         ),
         cautions=cautions,
     )
-    if players is not None:
-        ends = whole.only(study.repeats_for(method))
-        with design.memory_guard():
-            shares, held = share_out(fits, ends, players, full, orders, criterion, quantile)
-        study = replace(
-            study,
-            terms=players.names,
-            held=held,
-            contrasts=shares.contrasts,
-            same_model=np.zeros(len(players.names), bool),
-            steadied=False,
-            shapley=shares,
-        )
-    return Fitted(study, settings, measure.settle(criterion, quantile, held), setup, whole)
+    if question.players is not None:
+        with reading.design.memory_guard():
+            fits = _shared_out(fits, question, question.players, study)
+    return Answers(fits, settings, measure.settle(criterion, question.quantile, fits.held), whole)
+
+
+def _shared_out(
+    fits: Fits, question: Question, players: shapley_players.Players, study: Study
+) -> Fits:
+    """From the fits of all the players and of none, to those of their Shapley values."""
+    repeats = fits.repeats_for(METHODS[question.settings.method])
+    shares, held = share_out(
+        study.only(repeats),
+        fits.held.only(repeats),
+        players,
+        question.learners[0],
+        question.orders,
+        question.criterion,
+        question.quantile,
+    )
+    return replace(
+        fits,
+        terms=players.names,
+        held=held,
+        contrasts=shares.contrasts,
+        same_model=np.zeros(len(players.names), bool),
+        steadied=False,
+        shapley=shares,
+    )
+
+
+def _chooses_noise(settings: Settings) -> bool:
+    return "rho" in METHODS[settings.method].options and settings.rho is None
 
 
 def _check_shapley(

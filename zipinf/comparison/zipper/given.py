@@ -9,23 +9,24 @@ import pandas as pd
 
 from zipinf import checks
 from zipinf.checks import Array
+from zipinf.comparison import options
 from zipinf.comparison.contrasts import Contrasts
-from zipinf.comparison.methods import Settings
-from zipinf.comparison.zipper import options
-from zipinf.comparison.zipper.record import Study, conclude
-from zipinf.comparison.zipper.result import ZipperResult
+from zipinf.comparison.zipper.record import Fits, conclude
+from zipinf.comparison.zipper.report import ZipperResult
 from zipinf.crossfit import splitters
 from zipinf.crossfit.folds import checked
+from zipinf.crossfit.heldout import HeldOut
 from zipinf.crossfit.seeds import Seed
 from zipinf.errors import ArgumentError, LearnerError
 from zipinf.formula.covariates import Covariates
 from zipinf.formula.design import Design
 from zipinf.learners.plugins.contract import shaped
 from zipinf.sample.arrays import as_floats, check_aligned, from_arrays
-from zipinf.sample.outcomes import Outcome
-from zipinf.sample.sample import RowLabels, Sample, codes
+from zipinf.sample.reader import Reader, Reading
+from zipinf.sample.sample import Sample
+from zipinf.sample.splits import Splits
 from zipinf.scoring import measure
-from zipinf.scoring.heldout import HeldOut
+from zipinf.variance.units import codes
 
 _OUTPUTS = ("probabilities",)
 
@@ -84,18 +85,8 @@ def zipper_from_predictions(
     >>> zi.zipper_from_predictions(fat.siri, guess, np.full(252, 19), folds=1).p_value < 0.001
     True
     """
-    settings = options.updated(
-        Settings(),
-        method=method,
-        tau=tau,
-        variance=variance,
-        alpha=alpha,
-        adjust=adjust,
-        rho=rho,
-        c=c,
-        margin=margin,
-        rng=rng,
-    )
+    given = dict(locals())
+    settings = options.settings_of(given)
     if splitters.recognise(folds) or (np.ndim(folds) == 0 and folds != 1):
         raise checks.refuse("folds", folds, "the label of the fold in which each row was held out")
     if isinstance(reduced, Mapping):
@@ -108,14 +99,14 @@ def zipper_from_predictions(
     check_aligned(y, models.values())
 
     labels = folds if np.ndim(folds) else None
-    outcome = Outcome.of(family, horizon)
+    reader = Reader.of(given)
     if (event is None) != (horizon is None):
         raise ArgumentError("For censored times, give both event= and the predictions' horizon=.")
     groupings = {"cluster": cluster, "weights": weights, "strata": strata, "folds": labels}
     design = from_arrays(y, groupings, event)
-    if event is None and outcome.family == "auto":
+    if event is None and reader.family == "auto":
         design = replace(design, y=_in_sorted_order(design.y, as_floats("full", full)))
-    response = outcome.settle(design, None if event is None else _as_covariates(models, design))
+    response = reader.response(design, None if event is None else _as_covariates(models, design))
     sample = Sample.of(design, response)
     fold_codes = codes(design.options.get("folds", np.zeros(len(sample.y))))
     columns = [
@@ -124,15 +115,13 @@ def zipper_from_predictions(
     held = HeldOut(
         y=sample.y,
         kind=sample.kind,
-        weights=sample.weights,
-        cluster=sample.cluster,
-        folds=checked(fold_codes, sample.cluster, fewest_folds=1)[None],
+        units=sample.units,
+        splits=Splits(checked(fold_codes, sample.units, fewest_folds=1)[None]),
         predictions=np.stack(columns)[None],
         models=tuple(models),
         notes=({},),
-        strata=sample.strata,
     ).scored()
-    study = Study(
+    fits = Fits(
         formula=None,
         response=response.name,
         terms=terms,
@@ -143,14 +132,14 @@ def zipper_from_predictions(
         held=held,
         contrasts=Contrasts.of_pairs([(0, number) for number in range(1, len(models))]),
         same_model=np.zeros(len(terms), bool),
-        rows=RowLabels.of(design.table.index, design.rows).only(sample.kind.scored_rows(sample.y)),
+        rows=Reading(design, response, sample).scored_labels,
         account=design.account,
         seed=settings.rng,
     )
     chosen = measure.choose(criterion, sample.kind, _OUTPUTS)
     quantile = options.check_quantile(quantile, chosen)
-    measure.check_response(chosen, held.y, held.kind, held.folds)
-    return ZipperResult(conclude(study, settings, measure.settle(chosen, quantile, held)))
+    measure.check_response(chosen, held.y, held.kind, held.splits)
+    return ZipperResult(conclude(fits, settings, measure.settle(chosen, quantile, held)))
 
 
 def _in_sorted_order(y: Array | pd.Categorical, full: Array) -> Array | pd.Categorical:

@@ -5,24 +5,23 @@ from typing import Any
 
 from zipinf import checks, limits
 from zipinf.checks import Array
-from zipinf.comparison import effects
+from zipinf.comparison import gains, options
 from zipinf.comparison.contrasts import Contrasts
-from zipinf.comparison.effects import Effects
+from zipinf.comparison.gains import Tests
 from zipinf.comparison.methods import METHODS, Method, Problem, Settings
 from zipinf.comparison.power_curve import Effect
 from zipinf.comparison.shapley.shares import Shares, SharesScorer
-from zipinf.comparison.zipper import options
+from zipinf.crossfit.heldout import HeldOut
 from zipinf.errors import ArgumentError
 from zipinf.sample.sample import RowLabels
 from zipinf.scoring import measure as measures
-from zipinf.scoring.heldout import HeldOut
 from zipinf.scoring.measure import Measure
 from zipinf.scoring.scores import Scorer
 from zipinf.tables.rows import Account
 
 
 @dataclass(frozen=True, kw_only=True)
-class Study:
+class Fits:
     """What was compared, and the fits. No choice of test changes it."""
 
     formula: str | None
@@ -74,12 +73,12 @@ class Study:
 
 @dataclass(frozen=True)
 class ZipperRecord:
-    study: Study
+    fits: Fits
     settings: Settings
     measure: Measure
     variance: str
     """Which was used: "null", "full", or "null or full" if that differs by test."""
-    effects: Effects
+    tests: Tests
 
     @property
     def method(self) -> Method:
@@ -88,33 +87,31 @@ class ZipperRecord:
     @property
     def held(self) -> HeldOut:
         """The repeats that the method uses."""
-        return self.study.held.only(self.study.repeats_for(self.method))
+        return self.fits.held.only(self.fits.repeats_for(self.method))
 
     @property
     def tau(self) -> float:
-        return self.method.overlap(self.study.held.units, self.settings.tau)
+        return self.method.overlap(self.fits.held.units.count, self.settings.tau)
 
     @property
     def adjusts(self) -> bool:
-        return len(self.study.terms) > 1 and self.settings.adjust != "none"
+        return len(self.fits.terms) > 1 and self.settings.adjust != "none"
 
     def score(self, loss: Array) -> Array:
         """A mean loss as the criterion's own value."""
         return 1 - loss if self.measure.criterion.complement else loss
 
 
-def problem_of(study: Study, settings: Settings, measure: Measure, redraw: bool) -> Problem:
-    scorer = study.scorer(METHODS[settings.method], measure)
-    fits_agree = study.fits_agree(measure) and not settings.margin
-    return Problem(scorer, study.contrasts, settings, fits_agree, redraw)
+def problem_of(fits: Fits, settings: Settings, measure: Measure, redraw: bool) -> Problem:
+    scorer = fits.scorer(METHODS[settings.method], measure)
+    fits_agree = fits.fits_agree(measure) and not settings.margin
+    return Problem(scorer, fits.contrasts, settings, fits_agree, redraw)
 
 
-def conclude(
-    study: Study, settings: Settings, measure: Measure, redraw: bool = True
-) -> ZipperRecord:
+def conclude(fits: Fits, settings: Settings, measure: Measure, redraw: bool = True) -> ZipperRecord:
     """Without `redraw`, `stability` tells only of the split that was drawn."""
     method = METHODS[settings.method]
-    options.check_strata_method(settings.method, study.held.strata)
+    options.check_strata_method(settings.method, fits.held.units.strata)
     if "rho" in method.options and settings.rho is None:
         raise ArgumentError(
             'method="perturb" needs further fits to choose rho. Give rho=, such as rho=1, or call '
@@ -122,17 +119,17 @@ def conclude(
         )
     if measure.losses is None:
         options.check_margin(settings.margin, measure.name)
-    if study.shapley is not None:
+    if fits.shapley is not None:
         options.check_shapley_method(settings.method)
-    with limits.memory_for("The losses", study.held.predictions[0].size, "Use groups."):
-        answer = method.answer(problem_of(study, settings, measure, redraw))
+    with limits.memory_for("The losses", fits.held.predictions[0].size, "Use groups."):
+        answer = method.answer(problem_of(fits, settings, measure, redraw))
     estimates = answer.estimates
-    if study.shapley is not None:
-        estimates = study.shapley.widen(estimates)
-    found = effects.conclude(
-        estimates, study.same_model, settings.alpha, settings.adjust, settings.margin
+    if fits.shapley is not None:
+        estimates = fits.shapley.widen(estimates)
+    found = gains.conclude(
+        estimates, fits.same_model, settings.alpha, settings.adjust, settings.margin
     )
-    return ZipperRecord(study, settings, measure, answer.variance, found)
+    return ZipperRecord(fits, settings, measure, answer.variance, found)
 
 
 def retest(record: ZipperRecord, given: dict[str, Any], redraw: bool = True) -> ZipperRecord:
@@ -141,40 +138,40 @@ def retest(record: ZipperRecord, given: dict[str, Any], redraw: bool = True) -> 
     scoring = {name: value for name, value in given.items() if name in ("criterion", "quantile")}
     others = {name: value for name, value in given.items() if name not in scoring}
     settings = options.updated(record.settings, **others)
-    study, measure = record.study, record.measure
+    fits, measure = record.fits, record.measure
     if scoring:
-        study, measure = _rescore(study, measure, scoring)
+        fits, measure = _rescore(fits, measure, scoring)
     if settings.margin and "margin" not in given and measure.name != record.measure.name:
         raise ArgumentError(
             f"margin={settings.margin:g} was in units of {record.measure.label}. With another "
             "criterion, give margin= again."
         )
-    return conclude(study, settings, measure, redraw)
+    return conclude(fits, settings, measure, redraw)
 
 
-def _rescore(study: Study, old: Measure, given: dict[str, Any]) -> tuple[Study, Measure]:
+def _rescore(fits: Fits, old: Measure, given: dict[str, Any]) -> tuple[Fits, Measure]:
     """As a fresh call would: what a model with no columns predicts depends on the criterion."""
     if "criterion" not in given and old.losses is not None:
         options.check_quantile(given["quantile"], "mse")
-        return study, old
-    held = study.held
-    criterion = measures.choose(given.get("criterion", old.name), held.kind, study.outputs)
+        return fits, old
+    held = fits.held
+    criterion = measures.choose(given.get("criterion", old.name), held.kind, fits.outputs)
     quantile = old.quantile
     if "quantile" in given:
         quantile = options.check_quantile(given["quantile"], criterion)
-    measures.check_response(criterion, held.y, held.kind, held.folds)
+    measures.check_response(criterion, held.y, held.kind, held.splits)
     target = measures.target_quantile(criterion, quantile)
-    if study.baselines and (target is not None or old.criterion.takes_quantile):
-        held = held.with_baselines(study.baselines, target)
-    shares = study.shapley
+    if fits.baselines and (target is not None or old.criterion.takes_quantile):
+        held = held.with_baselines(fits.baselines, target)
+    shares = fits.shapley
     if shares is not None:
         shares = shares.rescored(held, old, criterion, quantile)
-    return replace(study, held=held, shapley=shares), measures.settle(criterion, quantile, held)
+    return replace(fits, held=held, shapley=shares), measures.settle(criterion, quantile, held)
 
 
 def pilot_effect(record: ZipperRecord, term: str | None) -> Effect:
     """One test's gain beyond any margin, and its spreads, as a pilot for power."""
-    terms, losses = record.study.terms, record.effects.losses
+    terms, losses = record.fits.terms, record.tests.losses
     if term is None and len(terms) > 1:
         raise ArgumentError(f"The pilot has {len(terms)} tests. Choose one with term=.")
     row = 0 if term is None else terms.index(checks.choice("term", str(term), terms))

@@ -5,10 +5,9 @@ from itertools import compress
 import numpy as np
 
 from zipinf.checks import Array
-from zipinf.comparison import averaged
 from zipinf.comparison.shapley.shares import Shares
-from zipinf.comparison.words import describe_rows, hypothesis
-from zipinf.comparison.zipper.record import Study, ZipperRecord
+from zipinf.comparison.words import describe_folds, describe_rows, hypothesis
+from zipinf.comparison.zipper.record import Fits, ZipperRecord
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
 from zipinf.report import numbers
@@ -21,7 +20,7 @@ _FEW_UNITS = 30
 
 
 def title(record: ZipperRecord) -> str:
-    if record.study.shapley is None:
+    if record.fits.shapley is None:
         return record.method.title
     return f"Shapley values, with the {_in_a_sentence(record.method.title)}"
 
@@ -31,69 +30,64 @@ def _in_a_sentence(title: str) -> str:
 
 
 def lead(record: ZipperRecord) -> list[str]:
-    study = record.study
-    formula = [] if study.formula is None else [f"Formula: {shorten(study.formula, 400)}"]
-    return [*formula, *hypothesis(_claim(record), study.account)]
+    fits = record.fits
+    formula = [] if fits.formula is None else [f"Formula: {shorten(fits.formula, 400)}"]
+    return [*formula, *hypothesis(_claim(record), fits.account)]
 
 
 def _claim(record: ZipperRecord) -> str:
-    study, margin = record.study, record.settings.margin
-    full, reduced = study.phrases
-    no_better = f"predicts {study.response} no better"
+    fits, margin = record.fits, record.settings.margin
+    full, reduced = fits.phrases
+    no_better = f"predicts {fits.response} no better"
     if margin:
-        no_better = f"predicts {study.response} at most {margin:g} better in {record.measure.label}"
-    term = study.terms[0] if len(study.terms) == 1 else "the term"
-    if study.each == "shapley":
+        no_better = f"predicts {fits.response} at most {margin:g} better in {record.measure.label}"
+    term = fits.terms[0] if len(fits.terms) == 1 else "the term"
+    if fits.each == "shapley":
         return (
             f"on average over the orders in which the terms could enter, {full} {no_better} "
             f"once {term} has entered than just before"
         )
-    if study.each is not None:
-        given = "all the others" if study.each == "drop" else "the reduced model"
+    if fits.each is not None:
+        given = "all the others" if fits.each == "drop" else "the reduced model"
         without = "without it" if full == reduced else f"{reduced} does without it"
         return f"{full} {no_better} with {term} than {without}, given {given}"
-    if study.formula is None:
+    if fits.formula is None:
         return f"the full model {no_better} than the reduced model"
     if full == reduced:
         return f"{full} {no_better} with the full model than the reduced"
     return f"{full} on the full model {no_better} than {reduced} on the reduced model"
 
 
-def model_names(study: Study) -> list[str]:
+def model_names(fits: Fits) -> list[str]:
     """The headings of the held-out predictions."""
-    if study.shapley is not None:
-        if study.shapley.predictions is None:
+    if fits.shapley is not None:
+        if fits.shapley.predictions is None:
             return ["full", "reduced"]
-        inner = study.shapley.orders.subsets().members[2:]
-        subsets = (" + ".join(compress(study.terms, members)) for members in inner)
+        inner = fits.shapley.orders.subsets().members[2:]
+        subsets = (" + ".join(compress(fits.terms, members)) for members in inner)
         return ["full", "reduced", *(f"with {subset}" for subset in subsets)]
     found: dict[int, str] = {}
-    pairs = zip(study.terms, study.contrasts.full[:, 0], study.contrasts.reduced[:, 0], strict=True)
+    pairs = zip(fits.terms, fits.contrasts.full[:, 0], fits.contrasts.reduced[:, 0], strict=True)
     for term, full, reduced in pairs:
-        found.setdefault(full, f"with {term}" if study.each == "add" else "full")
-        if study.each == "drop":
+        found.setdefault(full, f"with {term}" if fits.each == "add" else "full")
+        if fits.each == "drop":
             found.setdefault(reduced, f"without {term}")
-        elif study.each is None and len(study.terms) > 1:
+        elif fits.each is None and len(fits.terms) > 1:
             found.setdefault(reduced, term)
         else:
             found.setdefault(reduced, "reduced")
     return [found[number] for number in range(len(found))]
 
 
-def _learner(study: Study) -> str:
-    return " against ".join(dict.fromkeys(study.phrases))
+def _learner(fits: Fits) -> str:
+    return " against ".join(dict.fromkeys(fits.phrases))
 
 
-def _plan(record: ZipperRecord) -> str:
-    held, settings, seed = record.held, record.settings, record.study.seed
-    parts = [counted(held.fold_count, "fold")]
-    if held.repeats > 1:
-        parts.append(f"{held.repeats} repeats")
-    parts += record.method.describe(settings, held.units, record.variance)
-    parts.append(f"seed {seed}")
-    if record.method.random and settings.rng != seed:
-        parts.append(f"zip seed {settings.rng}")
-    return ", ".join(parts)
+def plan(record: ZipperRecord) -> str:
+    held, settings, seed = record.held, record.settings, record.fits.seed
+    details = record.method.describe(settings, held.units.count, record.variance)
+    redrawn = record.method.random and settings.rng != seed
+    return describe_folds(held, seed, *details) + (f", zip seed {settings.rng}" if redrawn else "")
 
 
 def _orders(shares: Shares) -> str:
@@ -104,7 +98,7 @@ def _orders(shares: Shares) -> str:
 
 def whole_gain(record: ZipperRecord) -> list[str]:
     """What Shapley values add up to, and how they are to be read."""
-    shares, gains = record.study.shapley, record.effects.estimate
+    shares, gains = record.fits.shapley, record.tests.estimate
     if shares is None:
         return []
     spec = numbers.precision("number", [gains.sum()], None)
@@ -116,19 +110,19 @@ def whole_gain(record: ZipperRecord) -> list[str]:
 
 
 def setting(record: ZipperRecord) -> list[str]:
-    study, held = record.study, record.held
-    sample = describe_rows(held, study.response, study.account)
+    fits, held = record.fits, record.held
+    sample = describe_rows(held, fits.response, fits.account)
     notes = [
-        f"{sample} Learner: {_learner(study)}. Criterion: {record.measure.label}.",
-        f"Cross-fitting: {_plan(record)}.",
+        f"{sample} Learner: {_learner(fits)}. Criterion: {record.measure.label}.",
+        f"Cross-fitting: {plan(record)}.",
     ]
-    if np.isfinite(df := record.effects.df):
+    if np.isfinite(df := record.tests.df):
         notes.append(f"Tests and intervals use the t distribution on {df:,.1f} degrees of freedom.")
-    return notes + untested(study)
+    return notes + untested(fits)
 
 
-def untested(study: Study) -> list[str]:
-    terms = np.array(study.terms, object)[study.same_model].tolist()
+def untested(fits: Fits) -> list[str]:
+    terms = np.array(fits.terms, object)[fits.same_model].tolist()
     if not terms:
         return []
     return [
@@ -155,7 +149,7 @@ def legend(record: ZipperRecord) -> dict[str, str]:
         adjusted = "Adj. p: one-sided, and not adjusted."
     interval = f"The {percent(1 - settings.alpha)} interval is two-sided."
     scores = "Reduced, Full: each model's score on rows held out of its fit."
-    if record.study.shapley is not None:
+    if record.fits.shapley is not None:
         scores = "Before, After: the held-out score as the term enters, averaged over the orders."
     return {
         "score_reduced": scores,
@@ -173,10 +167,10 @@ def legend(record: ZipperRecord) -> dict[str, str]:
 
 
 def not_significant(record: ZipperRecord) -> list[str]:
-    found, study = record.effects, record.study
-    open_rows = np.flatnonzero((found.p_adjusted > record.settings.alpha) & ~study.same_model)
+    found, fits = record.tests, record.fits
+    open_rows = np.flatnonzero((found.p_adjusted > record.settings.alpha) & ~fits.same_model)
     notes = room_for_gain(record, open_rows)
-    asks_for_any_gain = study.nested and study.shapley is None and not record.settings.margin
+    asks_for_any_gain = fits.nested and fits.shapley is None and not record.settings.margin
     if asks_for_any_gain and len(open_rows) and found.p_adjusted.min() > record.settings.alpha:
         notes.append("To test whether a term matters at all, with more power, use zi.importance().")
     return notes
@@ -184,7 +178,7 @@ def not_significant(record: ZipperRecord) -> list[str]:
 
 def room_for_gain(record: ZipperRecord, open_rows: Array) -> list[str]:
     """How large a gain the tests that found none still allow."""
-    found, study = record.effects, record.study
+    found, fits = record.tests, record.fits
     if not len(open_rows):
         return []
     row = open_rows[found.conf_high[open_rows].argmax()]
@@ -194,13 +188,13 @@ def room_for_gain(record: ZipperRecord, open_rows: Array) -> list[str]:
     if highest <= margin:
         return [f"Where the test is not significant, the interval rules out any {gain}."]
     size = numbers.write("number", highest, numbers.precision("number", [highest], None))
-    if len(study.terms) == 1:
+    if len(fits.terms) == 1:
         return [
             f"Not significant, which does not rule out a {gain}: it could be as large as {size}."
         ]
     return [
         f"A term that is not significant may still have a {gain}, up to the end of its interval: "
-        f"for {study.terms[row]} it could be as large as {size}."
+        f"for {fits.terms[row]} it could be as large as {size}."
     ]
 
 
@@ -211,10 +205,10 @@ def _method_caution(record: ZipperRecord) -> list[str]:
         return [method.caution]
     if not method.by_fold:
         return []
-    df = averaged.degrees_of_freedom(record.study.scorer(method, record.measure))
-    if record.measure.criterion.ranks and held.fold_count > 1:
+    df = record.fits.scorer(method, record.measure).df
+    if record.measure.criterion.ranks and held.splits.folds > 1:
         case = f"With {record.measure.criterion.label} and a weak model or few events"
-    elif df < min(_FEW_UNITS, held.units / 2):
+    elif df < min(_FEW_UNITS, held.units.count / 2):
         case = "When so few clusters or rows hold most of the weight"
     else:
         return []
@@ -222,13 +216,13 @@ def _method_caution(record: ZipperRecord) -> list[str]:
 
 
 def cautions(record: ZipperRecord) -> list[str]:
-    study, found, settings = record.study, record.effects, record.settings
-    method, held, terms = record.method, record.held, np.array(study.terms, object)
+    fits, found, settings = record.fits, record.tests, record.settings
+    method, held, terms = record.method, record.held, np.array(fits.terms, object)
     notes = _method_caution(record)
-    notes += [*study.account.cautions, *study.cautions, *held.cautions()]
+    notes += [*fits.account.cautions, *fits.cautions, *held.cautions()]
     notes += measure.clipping_cautions(record.measure, held)
     forced_null = settings.variance == "null" and method.options >= {"tau", "variance"}
-    if forced_null and not study.fits_agree(record.measure):
+    if forced_null and not fits.fits_agree(record.measure):
         notes.append("The null variance assumes that the two fits agree, and can miss the level.")
     if found.heavy.any():
         robust = "brier" if held.kind.scored_as.classes else "mae"
@@ -247,22 +241,22 @@ def cautions(record: ZipperRecord) -> list[str]:
 
 
 def sentence(record: ZipperRecord) -> str:
-    method, study = record.method, record.study
+    method, fits = record.method, record.fits
     test = f"one-sided {_in_a_sentence(method.title)} ({method.source})"
     if margin := record.settings.margin:
         test += f" of the null hypothesis that the gain is at most {margin:g}"
     aim = f"compared the held-out {record.measure.label} of the full and reduced models"
-    if study.shapley is not None:
+    if fits.shapley is not None:
         aim = (
             f"shared the gain in held-out {record.measure.label} among "
-            f"{counted(len(study.terms), 'term')} by Shapley values ({_orders(study.shapley)}), "
+            f"{counted(len(fits.terms), 'term')} by Shapley values ({_orders(fits.shapley)}), "
             "and tested each"
         )
     adjustment = ""
     if record.adjusts:
         adjustment = f" and the {ADJUSTMENTS[record.settings.adjust].label} adjustment"
     return (
-        f"We {aim} with the {test}, using {_learner(study)} on "
-        f"{len(study.held.census.y):,} rows ({_plan(record)}){adjustment}, in the Python "
+        f"We {aim} with the {test}, using {_learner(fits)} on "
+        f"{len(fits.held.census.y):,} rows ({plan(record)}){adjustment}, in the Python "
         "package zipinf."
     )

@@ -1,7 +1,7 @@
 """From a formula or from scores to the record of a bound."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,47 +12,31 @@ from zipinf.checks import Array
 from zipinf.crossfit import seeds
 from zipinf.crossfit.parallel import Runner
 from zipinf.errors import ArgumentError
-from zipinf.extremum import methods, outcomes, traits, trial
+from zipinf.extremum import estimand, methods, traits
 from zipinf.extremum.bound import ordering
 from zipinf.extremum.bound.ordering import Order
 from zipinf.extremum.bound.procedure import Procedure
-from zipinf.extremum.bound.record import BoundRecord, Scale, Source, middle
-from zipinf.extremum.outcomes import Outcomes
-from zipinf.extremum.training import Training, one_model
-from zipinf.formula.design import Design, build
-from zipinf.learners.registry import resolve
+from zipinf.extremum.bound.record import BoundRecord, Origin, Scale, middle
+from zipinf.extremum.estimand import Estimand
+from zipinf.extremum.training import Training
+from zipinf.formula.design import Design
+from zipinf.formula.parser import parse
 from zipinf.sample.arrays import as_floats, check_aligned, from_arrays
+from zipinf.sample.reader import Reader
 
 _PATH_POINTS = 600
 
 
-def from_formula(
-    sign: int,
-    formula: str,
-    data: Any,
-    procedure: Procedure,
-    *,
-    learner: Any,
-    bounds: Any,
-    treatment: Any,
-    control: Any,
-    propensity: Any,
-    horizon: Any,
-    train_share: Any,
-    refit: Any,
-    seed: int,
-    runner: Runner,
-) -> BoundRecord:
-    parsed = one_model(formula)
-    learner = resolve("learner", learner)
-    refit = _refits(refit, procedure.method)
-    options = trial.columns(treatment, control, propensity)
-    design = build(parsed, data, options, allow=("Surv",), clusters=False)
-    arms = trial.read(design, treatment, control, propensity)
-    response = outcomes.settle(design, sign, procedure.method, bounds, arms, horizon)
+def from_formula(sign: int, options: Mapping[str, Any]) -> BoundRecord:
+    """`options` are the arguments of `fmin`, by name."""
+    procedure, seed = Procedure.of(options), seeds.root(options["rng"])
+    runner = Runner.of(options["n_jobs"], options["progress"])
+    refit = _refits(options["refit"], procedure.method)
+    parsed = parse(options["formula"])
+    design, training = Training.read(parsed, options["data"], sign, procedure.method, options)
+    response = training.estimand
     procedure = replace(procedure, method=procedure.method.in_trial(response.subject.arms))
 
-    training = Training.of(design, response, learner)
     inward = refit and procedure.method == methods.SCAN
     if inward:
         usual_share = ordering.SHARE_INWARD
@@ -60,7 +44,7 @@ def from_formula(
         usual_share = ordering.SHARE_WITH_REFITS
     else:
         usual_share = ordering.SHARE_WITHOUT
-    first_rows = training.first_rows(train_share, usual_share, ordering.ROWS_PER_COLUMN)
+    first_rows = training.first_rows(options["train_share"], usual_share, ordering.ROWS_PER_COLUMN)
     held_out = len(response.y) - first_rows
     procedure.check_rows(held_out)
     sizes = ordering.inward_batches(held_out) if inward else ordering.batches(held_out, refit)
@@ -68,9 +52,9 @@ def from_formula(
     with design.memory_guard():
         orders = runner.run(job, procedure.repeats, "repeat")
 
-    source = Source(
+    source = Origin(
         formula=parsed.text,
-        learner=learner.name,
+        learner=training.candidate.learner.name,
         phrase=training.phrase,
         training_rows=first_rows,
         fits=len(sizes),
@@ -79,26 +63,28 @@ def from_formula(
     return _conclude(design, response, procedure, orders, seed, source)
 
 
-def _refits(refit: Any, method: methods.Method) -> bool:
+def _refits(refit: Any, method: methods.BoundMethod) -> bool:
     wanted = checks.switch("refit", refit)
     if wanted and method.fixed_scores:
         raise ArgumentError(f'method="{method.name}" needs one fixed fit. Set refit=False.')
     return not method.fixed_scores if wanted is None else wanted
 
 
-def from_scores(
-    sign: int, y: Any, scores: Any, procedure: Procedure, bounds: Any, seed: int
-) -> BoundRecord:
+def from_scores(sign: int, options: Mapping[str, Any]) -> BoundRecord:
+    """`options` are the arguments of `fmin_from_scores`, by name."""
+    procedure, seed = Procedure.of(options), seeds.root(options["rng"])
+    y, scores = options["y"], options["scores"]
     check_aligned(y, [scores])
     design = from_arrays(y, {})
-    response = outcomes.settle(design, sign, procedure.method, bounds, None, None)
+    observed = Reader(for_bound=True).response(design)
+    response = estimand.settle(design, observed, sign, procedure.method, options["bounds"])
     scores = _checked_scores(scores, design)
     procedure.check_rows(len(scores))
     orders = []
     for repeat in range(procedure.repeats):
         rng = seeds.stream(seed, "order", repeat)
         orders.append(Order(ordering.by_score(sign * scores, rng)))
-    source = Source(
+    source = Origin(
         formula=None,
         learner="given",
         phrase="scores made elsewhere",
@@ -122,7 +108,7 @@ def _checked_scores(scores: Any, design: Design) -> Array:
     return scores
 
 
-def _span(response: Outcomes) -> tuple[float, float]:
+def _span(response: Estimand) -> tuple[float, float]:
     """Finite ends for the unit scale. An end that the test does not use comes from the sample."""
     low, high = response.low, response.high
     low = low if math.isfinite(low) else float(response.y.min())
@@ -130,16 +116,16 @@ def _span(response: Outcomes) -> tuple[float, float]:
     if low == high:
         # Every response is at one value, so any width will do.
         low, high = (low - 1, high) if response.sign > 0 else (low, high + 1)
-    return outcomes.possible((low, high), response.subject)
+    return estimand.possible((low, high), response.subject)
 
 
 def _conclude(
     design: Design,
-    response: Outcomes,
+    response: Estimand,
     procedure: Procedure,
     orders: Sequence[Order],
     seed: int,
-    source: Source,
+    source: Origin,
 ) -> BoundRecord:
     span = _span(response)
     scale = Scale(response.sign, *span)

@@ -5,11 +5,8 @@ from typing import Any
 
 from zipinf.checks import Array
 from zipinf.crossfit import seeds
-from zipinf.crossfit.parallel import Runner
-from zipinf.extremum import methods
 from zipinf.extremum.bound import analysis
-from zipinf.extremum.bound.procedure import Procedure
-from zipinf.extremum.bound.result import BoundResult
+from zipinf.extremum.bound.report import BoundResult
 
 MethodName = str | Callable[[Array], float]
 
@@ -86,24 +83,7 @@ def fmin(
     >>> result.bound < fat.siri.mean().item()
     True
     """
-    chosen = methods.choose(method, bounds, treatment)
-    record = analysis.from_formula(
-        1,
-        formula,
-        data,
-        Procedure.of(chosen, method, alpha, repeats, min_rows, simulations),
-        learner=learner,
-        bounds=bounds,
-        treatment=treatment,
-        control=control,
-        propensity=propensity,
-        horizon=horizon,
-        train_share=train_share,
-        refit=refit,
-        seed=seeds.root(rng),
-        runner=Runner.of(n_jobs, progress),
-    )
-    return BoundResult(record)
+    return BoundResult(analysis.from_formula(1, locals()))
 
 
 def fmax(
@@ -134,24 +114,7 @@ def fmax(
     >>> zi.fmax("I(siri > 25) ~ abdomen", fat).bound > 0.4
     True
     """
-    chosen = methods.choose(method, bounds, treatment)
-    record = analysis.from_formula(
-        -1,
-        formula,
-        data,
-        Procedure.of(chosen, method, alpha, repeats, min_rows, simulations),
-        learner=learner,
-        bounds=bounds,
-        treatment=treatment,
-        control=control,
-        propensity=propensity,
-        horizon=horizon,
-        train_share=train_share,
-        refit=refit,
-        seed=seeds.root(rng),
-        runner=Runner.of(n_jobs, progress),
-    )
-    return BoundResult(record)
+    return BoundResult(analysis.from_formula(-1, locals()))
 
 
 def fmin_from_scores(
@@ -176,9 +139,7 @@ def fmin_from_scores(
     >>> zi.fmin_from_scores(fat.siri > 25, fat.abdomen).bound < 0.1
     True
     """
-    chosen = methods.choose(method, bounds)
-    procedure = Procedure.of(chosen, method, alpha, repeats, min_rows, simulations)
-    return BoundResult(analysis.from_scores(1, y, scores, procedure, bounds, seeds.root(rng)))
+    return BoundResult(analysis.from_scores(1, locals()))
 
 
 def fmax_from_scores(
@@ -200,6 +161,4 @@ def fmax_from_scores(
     >>> zi.fmax_from_scores(fat.siri > 25, fat.abdomen).bound > 0.5
     True
     """
-    chosen = methods.choose(method, bounds)
-    procedure = Procedure.of(chosen, method, alpha, repeats, min_rows, simulations)
-    return BoundResult(analysis.from_scores(-1, y, scores, procedure, bounds, seeds.root(rng)))
+    return BoundResult(analysis.from_scores(-1, locals()))

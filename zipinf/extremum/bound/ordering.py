@@ -78,7 +78,7 @@ class Ordering:
         # Hidden rows stay shuffled, so that no score can depend on a row's place in the table.
         shuffled = rng.permutation(len(self.training.sample.y))
         first, hidden = shuffled[: self.first_rows], shuffled[self.first_rows :]
-        sign = self.training.outcomes.sign
+        sign = self.training.estimand.sign
         direction = -sign if self.inward else sign
         placed: list[Array] = []
         baselines = []
@@ -104,12 +104,12 @@ class Ordering:
         for candidate, split in self.training.problems(revealed, hidden, seed):
             predictions.append(next(predict([candidate], [split], [f"fit {step}"]))[0])
             notes |= split.notes
-        outcomes = self.training.outcomes
-        if outcomes.trial is None:
+        estimand = self.training.estimand
+        if estimand.trial is None:
             return predictions[0], None
         treated, control = predictions
-        baseline = outcomes.trial.baseline(treated, control)
-        return treated - control, np.clip(baseline, outcomes.low, outcomes.high)
+        baseline = estimand.trial.baseline(treated, control)
+        return treated - control, np.clip(baseline, estimand.low, estimand.high)
 
 
 def _without_rounding(scores: Array) -> Array:

@@ -1,7 +1,7 @@
 """The options that every bound shares, and the test that they make of ordered responses."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from zipinf import checks, limits
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError
-from zipinf.extremum.methods import METHODS, Method
+from zipinf.extremum.methods import METHODS, BoundMethod, choose
 from zipinf.extremum.sequences import partial_sums, studentised
 from zipinf.extremum.sequences.betting import Betting, CappedBetting
 from zipinf.extremum.sequences.classification import ClassificationError
@@ -20,7 +20,7 @@ from zipinf.extremum.sequences.scan import Scan
 
 @dataclass(frozen=True)
 class Procedure:
-    method: Method
+    method: BoundMethod
     statistic: Callable[[Array], float] | None
     alpha: float
     repeats: int
@@ -28,20 +28,20 @@ class Procedure:
     simulations: int
 
     @classmethod
-    def of(
-        cls, method: Method, given: Any, alpha: Any, repeats: Any, min_rows: Any, simulations: Any
-    ) -> "Procedure":
-        """`given` is the argument that chose the method, which may be the user's statistic."""
+    def of(cls, options: Mapping[str, Any]) -> "Procedure":
+        """From a public call's arguments. Its `method` may be the user's own statistic."""
+        given, min_rows = options["method"], options["min_rows"]
+        method = choose(given, options["bounds"], options.get("treatment"))
         if min_rows is not None and not method.has_min_rows:
             users = ", ".join(name for name, one in METHODS.items() if one.has_min_rows)
             raise ArgumentError(f"min_rows applies only to the methods {users}.")
         return cls(
             method=method,
             statistic=given if callable(given) else None,
-            alpha=checks.level(alpha),
-            repeats=checks.count("repeats", repeats, 1, limits.REPEATS),
+            alpha=checks.level(options["alpha"]),
+            repeats=checks.count("repeats", options["repeats"], 1, limits.REPEATS),
             min_rows=min_rows,
-            simulations=checks.count("simulations", simulations, 1, 10**6),
+            simulations=checks.count("simulations", options["simulations"], 1, 10**6),
         )
 
     @property

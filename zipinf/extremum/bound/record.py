@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from zipinf.checks import Array
-from zipinf.extremum.outcomes import Subject, possible
+from zipinf.extremum.estimand import Subject, possible
 from zipinf.extremum.sequences.inversion import Test
 from zipinf.extremum.traits import Group
 from zipinf.tables.rows import Account
@@ -34,7 +34,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Source:
+class Origin:
     """Where the order of the rows came from."""
 
     formula: str | None
@@ -54,7 +54,7 @@ class BoundRecord:
     bounds: tuple[float, float]
     alpha: float
     seed: int
-    source: Source
+    source: Origin
     rows: int
     account: Account
     mean: float

@@ -34,16 +34,12 @@ def shown(record: BoundRecord) -> str:
     return write("number", record.bound, f"z.{_places(record)}f", record.sign)
 
 
-def _plan(record: BoundRecord) -> str:
-    source = record.source
-    parts = []
-    if source.fits:
-        parts.append(f"trained on {source.training_rows:,} rows")
-    if source.fits > 1:
-        parts.append(f"{counted(source.fits - 1, 'refit')} as rows were revealed")
-    if len(record.tests) > 1:
-        parts.append(f"median of {len(record.tests)} repeats")
-    return ", ".join([*parts, f"seed {record.seed}"])
+def _fits(record: BoundRecord) -> str:
+    source, count = record.source, len(record.tests)
+    median = [f"median of {count} repeats"] if count > 1 else []
+    return phrases.describe_fits(
+        source.training_rows, source.fits, "revealed", record.seed, *median
+    )
 
 
 def sentence(record: BoundRecord) -> str:
@@ -54,7 +50,7 @@ def sentence(record: BoundRecord) -> str:
         f"We computed {kind} {percent(1 - record.alpha)} {record.say('upper', 'lower')} "
         f"confidence bound on the {record.say('smallest', 'largest')} conditional {quantity} "
         f"(after Lei, 2023) with the {method.label} test, ordering {record.tests[0].rows:,} "
-        f"rows by {record.source.phrase} ({_plan(record)}), in the Python package zipinf."
+        f"rows by {record.source.phrase} ({_fits(record)}), in the Python package zipinf."
     )
     return " ".join([text, *phrases.definitions(record.response, record.subject)])
 
@@ -62,7 +58,7 @@ def sentence(record: BoundRecord) -> str:
 def _details(record: BoundRecord) -> list[str]:
     rows = phrases.rows_and_range(record.rows, record.account, record.bounds)
     return [
-        f"{rows} Learner: {record.source.phrase}, {_plan(record)}.",
+        f"{rows} Learner: {record.source.phrase}, {_fits(record)}.",
         *phrases.test_and_trial(methods.describe(record.method), record.alpha, record.subject),
         *record.account.notes,
         *phrases.sentences(record.source.notes),

@@ -9,15 +9,14 @@ from zipinf import checks
 from zipinf.crossfit import seeds
 from zipinf.crossfit.parallel import Runner
 from zipinf.errors import ArgumentError
-from zipinf.extremum import methods, outcomes, phrases, traits, trial
-from zipinf.extremum.methods import Method
-from zipinf.extremum.outcomes import Outcomes
+from zipinf.extremum import methods, phrases, traits
+from zipinf.extremum.estimand import Estimand
+from zipinf.extremum.methods import BoundMethod
 from zipinf.extremum.subgroup import certifiers, guides, rules, search
-from zipinf.extremum.subgroup.record import Candidate, SubgroupRecord
-from zipinf.extremum.subgroup.result import SubgroupResult
-from zipinf.extremum.training import Training, one_model
-from zipinf.formula.design import build
-from zipinf.learners.registry import resolve
+from zipinf.extremum.subgroup.record import SubgroupRecord, TestedRegion
+from zipinf.extremum.subgroup.report import SubgroupResult
+from zipinf.extremum.training import Training
+from zipinf.formula.parser import parse
 
 FIRST_SHARE = 0.04
 RULE_FIRST_SHARE = 0.08
@@ -79,26 +78,22 @@ def subgroup(
     >>> group.contains({"abdomen": [80, 110], "age": [40, 40]}).tolist()
     [True, False]
     """
+    given = dict(locals())
     sign, threshold = _claim(below, above)
     alpha = checks.level(alpha)
     seed = seeds.root(rng)
     runner = Runner.of(n_jobs, progress)
     chosen = methods.choose(checks.choice("method", method, _METHODS), bounds, treatment)
     rule = isinstance(learner, str) and learner == "rule"
-    learner = resolve("learner", "ridge" if rule else learner)
-    parsed = one_model(formula)
-
-    options = trial.columns(treatment, control, propensity)
-    design = build(parsed, data, options, allow=("Surv",), clusters=False)
-    spec = design.spec
-    arms = trial.read(design, treatment, control, propensity)
-    response = outcomes.settle(design, sign, chosen, bounds, arms, horizon)
+    parsed = parse(formula)
+    fitting = given | {"learner": "ridge" if rule else learner}
+    design, training = Training.read(parsed, data, sign, chosen, fitting)
+    spec, response = design.spec, training.estimand
     chosen = chosen.in_trial(response.subject.arms)
     _check_threshold(threshold, response)
     rows = len(response.y)
-    training = Training.of(design, response, learner)
     usual_share = RULE_FIRST_SHARE if rule else FIRST_SHARE
-    if arms is not None:
+    if response.trial is not None:
         usual_share = TRIAL_FIRST_SHARE
     first_rows = training.first_rows(train_share, usual_share, ROWS_PER_COLUMN)
     chosen.check_rows(rows - first_rows)
@@ -111,18 +106,18 @@ def subgroup(
     certifier = _certifier(chosen, response, sign * threshold, alpha, keeps)
     job = search.Search(guide, certifier, sign * threshold, first_rows, keeps, seed)
     with design.memory_guard():
-        outcome: search.Outcome = runner.run(job, 1, "search")[0]
+        reached: search.Reached = runner.run(job, 1, "search")[0]
 
-    cuts = outcome.cuts if outcome.found else ()
-    if not outcome.found:
+    cuts = reached.cuts if reached.found else ()
+    if not reached.found:
         words = ""
     elif rule:
         words = rules.box(cuts, spec)
     else:
         words = rules.predictions(cuts, sign, phrases.predicted(response.name, response.subject))
-    some = outcome.found and 0 < len(outcome.members) < rows
-    rest = np.delete(np.arange(rows), outcome.members)
-    shares, means = outcome.path
+    some = reached.found and 0 < len(reached.members) < rows
+    rest = np.delete(np.arange(rows), reached.members)
+    shares, means = reached.path
     record = SubgroupRecord(
         sign=sign,
         threshold=threshold,
@@ -133,27 +128,27 @@ def subgroup(
         method=chosen.name,
         alpha=alpha,
         seed=seed,
-        learner="rule" if rule else learner.name,
+        learner="rule" if rule else training.candidate.learner.name,
         phrase="a rule that cuts one variable at a time" if rule else training.phrase,
         first_rows=first_rows,
-        fits=outcome.fits,
+        fits=reached.fits,
         rows=rows,
         account=design.account,
         mean=response.mean(),
-        found=outcome.found,
-        candidate=Candidate(
-            rows=len(outcome.members),
-            tested_rows=outcome.tested_rows,
-            mean=sign * outcome.mean,
-            limit=sign * outcome.limit,
+        found=reached.found,
+        candidate=TestedRegion(
+            rows=len(reached.members),
+            tested_rows=reached.tested_rows,
+            mean=sign * reached.mean,
+            limit=sign * reached.limit,
         ),
         rest_mean=response.mean(rest) if some else math.nan,
         spec=spec,
         cuts=cuts,
         rule=words,
-        traits=traits.traits(design, outcome.members) if some else (),
+        traits=traits.traits(design, reached.members) if some else (),
         path=np.array([shares, sign * means]),
-        notes=outcome.notes,
+        notes=reached.notes,
     )
     return SubgroupResult(record)
 
@@ -169,7 +164,7 @@ def _claim(below: Any, above: Any) -> tuple[int, float]:
     return -1, checks.number("above", above)
 
 
-def _check_threshold(threshold: float, response: Outcomes) -> None:
+def _check_threshold(threshold: float, response: Estimand) -> None:
     low, high = response.possible
     if not low < threshold < high:
         quantity = phrases.quantity(response.name, response.subject)
@@ -178,12 +173,14 @@ def _check_threshold(threshold: float, response: Outcomes) -> None:
 
 
 def _certifier(
-    method: Method, response: Outcomes, threshold: float, alpha: float, keeps: list[float]
+    method: BoundMethod, response: Estimand, threshold: float, alpha: float, keeps: list[float]
 ) -> certifiers.Certifier:
     rows = len(response.y)
     if method == methods.BETTING:
-        return certifiers.Betting.of(threshold, alpha, keeps)
+        return certifiers.BettingCertifier.of(threshold, alpha, keeps)
     if method.approximate:
-        return certifiers.Studentised(rows, threshold, alpha, method.fewest_rows)
+        return certifiers.TScanCertifier(rows, threshold, alpha, method.fewest_rows)
     low, high = sorted([response.sign * response.low, response.sign * response.high])
-    return certifiers.Binomial(rows=rows, threshold=threshold, alpha=alpha, low=low, high=high)
+    return certifiers.BinomialCertifier(
+        rows=rows, threshold=threshold, alpha=alpha, low=low, high=high
+    )

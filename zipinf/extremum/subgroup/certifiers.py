@@ -45,7 +45,7 @@ def emphasis(share: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Binomial(Certifier):
+class BinomialCertifier(Certifier):
     """A region passes if it has few enough events among enough hidden rows."""
 
     rows: int
@@ -109,7 +109,7 @@ def _boundary(rows: int, c: float, alpha: float) -> tuple[float, Array, Array]:
 
 
 @dataclass(frozen=True)
-class Betting(Certifier):
+class BettingCertifier(Certifier):
     """A region passes if bets against its mean multiply the stake by 1 / (its stage's level)."""
 
     threshold: float
@@ -117,7 +117,7 @@ class Betting(Certifier):
     """For each stage. They add up to α."""
 
     @classmethod
-    def of(cls, threshold: float, alpha: float, keeps: Sequence[float]) -> "Betting":
+    def of(cls, threshold: float, alpha: float, keeps: Sequence[float]) -> "BettingCertifier":
         """Stages that remove more rows get more of α."""
         left = np.cumprod([1, *keeps])
         weights = np.sqrt(left[:-1] - left[1:])
@@ -161,7 +161,7 @@ class Betting(Certifier):
 
 
 @dataclass(frozen=True)
-class Studentised(Certifier):
+class TScanCertifier(Certifier):
     """A region passes if the t-scan's upper limit for its mean is at most the threshold."""
 
     rows: int

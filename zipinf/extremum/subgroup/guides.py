@@ -9,12 +9,14 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.crossfit import seeds
+from zipinf.crossfit.fitting import check_finite, failure
 from zipinf.errors import LearnerError
-from zipinf.extremum.subgroup import region
 from zipinf.extremum.subgroup.region import Cut, Edge, Prediction, Score
 from zipinf.extremum.training import MOST_ROWS, Training, at_most
 from zipinf.formula.naming import Source
-from zipinf.learners.fitted import Fitted
+from zipinf.formula.new_rows import take
+from zipinf.learners.fitted import fit
+from zipinf.learners.predictors import Predictor
 
 MOST_RULE_ROWS = 10_000
 MOST_RULE_COLUMNS = 40
@@ -22,7 +24,7 @@ PEEL = 0.1
 """The share of the region that a rule's cut aims to remove."""
 FADING = 3
 """A rule's fit weights a row by 1 / (1 + FADING * rows cut after it / rows still hidden)."""
-LOYALTY = 1.5
+NEW_VARIABLE_HURDLE = 1.5
 """How much more a new variable must promise than one that the rule already has."""
 _MOST_CHECKED = 200
 _LINE_PENALTY = 30
@@ -59,38 +61,33 @@ class LearnerGuide:
 
         The reference rows are revealed ones that stand for the region.
         """
-        outcomes = self.training.outcomes
+        estimand = self.training.estimand
         revealed = at_most(revealed, MOST_ROWS, rng)
-        x = region.take(self.training.sample.x, np.concatenate([reference, hidden]))
+        x = take(self.training.sample.x, np.concatenate([reference, hidden]))
         fits, predictions = [], []
-        for (learner, model, _), split in self.training.problems(
-            revealed, hidden, seeds.small(rng)
-        ):
-            failure = f"The learner {learner.name} failed on {len(split.train):,} revealed rows"
+        for candidate, split in self.training.problems(revealed, hidden, seeds.small(rng)):
+            place = f"a fit to {len(split.train):,} revealed rows"
             try:
-                fits.append(learner.fit(split, model))
+                fits.append(fit(candidate.learner, split, candidate.model).plain().predictor)
                 predictions.append(fits[-1].predict(x))
                 _check_row_by_row(fits[-1], x, predictions[-1])
-            except LearnerError as error:
-                raise LearnerError(f"{failure}: {error}") from error
             except Exception as error:
-                raise LearnerError(f"{failure}: {type(error).__name__}: {error}") from error
-            if bad := np.count_nonzero(~np.isfinite(predictions[-1])):
-                raise LearnerError(f"{failure}: {bad:,} of its predictions are NaN or infinite.")
+                raise failure(candidate, place, error) from error
+            check_finite([candidate], place, predictions[-1])
             self.notes.update(split.notes)
 
-        score = Prediction(outcomes.sign, tuple(fits))
+        score = Prediction(estimand.sign, tuple(fits))
         scores = score.combine(predictions)
         known = scores[: len(reference)]
-        scale = max(np.ptp(known), outcomes.y[revealed].std(), 1e-4 * np.abs(known).max())
+        scale = max(np.ptp(known), estimand.y[revealed].std(), 1e-4 * np.abs(known).max())
         step = _power_of_ten(1e-6 * (scale or 1.0))
-        if outcomes.trial is None:
-            return Guidance(score, step, scores, None, outcomes.ceiling(None))
-        baseline = outcomes.trial.baseline(*predictions)
-        baseline = np.clip(baseline, outcomes.low, outcomes.high)
+        if estimand.trial is None:
+            return Guidance(score, step, scores, None, estimand.ceiling(None))
+        baseline = estimand.trial.baseline(*predictions)
+        baseline = np.clip(baseline, estimand.low, estimand.high)
         # Holding m within limits that the revealed rows set lowers the ceiling.
         ends = np.quantile(baseline[: len(reference)], [0, 1])
-        return Guidance(score, step, scores, np.clip(baseline, *ends), outcomes.ceiling(ends).max())
+        return Guidance(score, step, scores, np.clip(baseline, *ends), estimand.ceiling(ends).max())
 
 
 @dataclass(frozen=True)
@@ -110,7 +107,7 @@ class RuleGuide(LearnerGuide):
         cuts: Sequence[Cut],
         rng: np.random.Generator,
     ) -> Guidance:
-        outcomes, x = self.training.outcomes, self.training.sample.x
+        estimand, x = self.training.estimand, self.training.sample.x
         # Rows that were cut long ago lie far from the region, and say less about it.
         cut_since = np.arange(len(revealed))[::-1]
         weights = 1 / (1 + FADING * cut_since / len(hidden))
@@ -118,13 +115,13 @@ class RuleGuide(LearnerGuide):
         some = at_most(np.arange(len(revealed)), MOST_RULE_ROWS, rng)
         revealed, weights = revealed[some], weights[some]
         asked = np.concatenate([reference, hidden])
-        if outcomes.trial is None:
-            values = outcomes.values(revealed, None)
-            baseline, ceiling = None, outcomes.ceiling(None)
+        if estimand.trial is None:
+            values = estimand.values(revealed, None)
+            baseline, ceiling = None, estimand.ceiling(None)
         else:
             fitted = super().guide(revealed, revealed, asked, cuts, rng)
             own, baseline = np.split(np.asarray(fitted.baseline), [len(revealed)])
-            values = outcomes.values(revealed, own)
+            values = estimand.values(revealed, own)
             ceiling = fitted.ceiling
 
         known = x[revealed]
@@ -132,14 +129,14 @@ class RuleGuide(LearnerGuide):
         screened = _screen(known, values)
         parts = np.zeros(standing.shape)
         parts[:, screened] = _additive_parts(
-            known[:, screened], outcomes.sign * values, weights, standing[:, screened]
+            known[:, screened], estimand.sign * values, weights, standing[:, screened]
         )
         used = {cut.score for cut in cuts}
         best, best_gain = Edge(1, ()), -np.inf
         for edge, columns in self._edges():
             gain = _gain(edge.of(standing), parts[:, columns].sum(axis=1))
             if edge in used and gain > 0:
-                gain *= LOYALTY
+                gain *= NEW_VARIABLE_HURDLE
             if gain > best_gain:
                 best, best_gain = edge, gain
         seen = best.of(known)
@@ -162,11 +159,11 @@ class RuleGuide(LearnerGuide):
                 yield Edge(1, (column,)), columns
 
 
-def _check_row_by_row(fit: Fitted, x: Array, predictions: Array) -> None:
+def _check_row_by_row(predictor: Predictor, x: Array, predictions: Array) -> None:
     """Predict the lowest rows again by themselves, as a later cut and `.contains` will."""
     count = min(max(len(x) // 4, 1), _MOST_CHECKED)
     lowest = np.argpartition(predictions, count - 1)[:count]
-    again = fit.predict(region.take(x, lowest))
+    again = predictor.predict(take(x, lowest))
     # Single precision may round differently in a smaller batch.
     allowed = 1e-4 * np.ptp(predictions) + 1e-6 * np.abs(predictions).max()
     if np.any(np.abs(again - predictions[lowest]) > allowed):

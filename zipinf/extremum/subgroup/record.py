@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from zipinf.checks import Array
-from zipinf.extremum.outcomes import Subject
+from zipinf.extremum.estimand import Subject
 from zipinf.extremum.subgroup.region import Cut
 from zipinf.extremum.traits import Trait
 from zipinf.formula.spec import Spec
@@ -12,7 +12,7 @@ from zipinf.tables.rows import Account
 
 
 @dataclass(frozen=True)
-class Candidate:
+class TestedRegion:
     """A region that was tested."""
 
     rows: int
@@ -45,7 +45,7 @@ class SubgroupRecord:
     account: Account
     mean: float
     found: bool
-    candidate: Candidate
+    candidate: TestedRegion
     """The certified group, or else the one that came nearest."""
     rest_mean: float
     """Of the rows outside a certified group, or NaN."""

@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from zipinf.checks import Array
-from zipinf.learners.fitted import Constant, Fitted
+from zipinf.formula.new_rows import take
+from zipinf.learners.predictors import Constant, Predictor
 
 _ROUNDING = 1e-6
 """The part of a step by which a score may exceed a limit, so that rounding splits no tie."""
@@ -47,7 +48,7 @@ class Prediction(Score):
 
     name = "prediction"
     sign: int
-    fits: tuple[Fitted, ...]
+    fits: tuple[Predictor, ...]
     """One, or those of the treated and the control arm."""
 
     def of(self, x: Array) -> Array:
@@ -138,8 +139,3 @@ def members(cuts: Sequence[Cut], x: Array, rows: Array) -> Array:
         if len(rows):
             rows = rows[cut.keeps(take(x, rows))]
     return rows
-
-
-def take(x: Array, rows: Array) -> Array:
-    """Some rows of a design, still stored column by column."""
-    return x.T.take(rows, axis=1).T

@@ -35,7 +35,7 @@ def keeps(hidden_rows: int, *, rule: bool, betting: bool) -> list[float]:
     return [after / before for before, after in pairwise(planned)]
 
 
-class Outcome(NamedTuple):
+class Reached(NamedTuple):
     """The certified region, or else the one that came nearest."""
 
     found: bool
@@ -63,7 +63,7 @@ class Search:
     keeps: Sequence[float]
     seed: int
 
-    def __call__(self, index: int) -> Outcome:
+    def __call__(self, index: int) -> Reached:
         rng = seeds.stream(self.seed, "subgroup")
         path = []
         nearest: tuple[float, int, Stage] | None = None
@@ -71,7 +71,7 @@ class Search:
             passed = stage.counts[self.certifier.passes(stage)]
             if len(passed):
                 path.append(_curve(stage, stage.counts[stage.counts >= passed[-1]]))
-                return self._outcome(stage, int(passed[-1]), self.threshold, stage.number, path)
+                return self._reached(stage, int(passed[-1]), self.threshold, stage.number, path)
             if stage.number:
                 path.append(_curve(stage, stage.counts))
                 limit, count = _most_promising(stage)
@@ -80,15 +80,15 @@ class Search:
         assert nearest is not None
         _, count, best = nearest
         limit = max(self.certifier.limit(best, count), np.nextafter(self.threshold, np.inf))
-        return self._outcome(best, count, limit, stage.number, path)
+        return self._reached(best, count, limit, stage.number, path)
 
-    def _outcome(
+    def _reached(
         self, stage: Stage, count: int, limit: float, fits: int, path: list[Array]
-    ) -> Outcome:
+    ) -> Reached:
         x = self.guide.training.sample.x
         cuts = stage.cuts_for(count)
         members = region.members(cuts, x, np.arange(len(x)))
-        return Outcome(
+        return Reached(
             found=bool(limit <= self.threshold),
             cuts=cuts,
             members=members,

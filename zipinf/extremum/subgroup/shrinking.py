@@ -57,11 +57,11 @@ def stages(
     guide: LearnerGuide, first_rows: int, keeps: Sequence[float], rng: np.random.Generator
 ) -> Iterator[Stage]:
     """`keeps` is the share of its hidden rows that each stage leaves hidden. The last is 0."""
-    outcomes = guide.training.outcomes
-    rows = len(outcomes.y)
+    estimand = guide.training.estimand
+    rows = len(estimand.y)
     # Hidden rows stay shuffled, so that no score can depend on a row's place in the table.
     shuffled = rng.permutation(rows)
-    if outcomes.trial is None:
+    if estimand.trial is None:
         yield _whole_table(guide, shuffled)
     revealed, hidden = shuffled[:first_rows], shuffled[first_rows:]
     inside = revealed
@@ -73,7 +73,7 @@ def stages(
         reference = (inside if len(inside) >= _FEWEST_REFERENCE else revealed)[:_MOST_REFERENCE]
         guidance = guide.guide(revealed, reference, hidden, cuts, rng)
         asked = np.concatenate([reference, hidden])
-        values = outcomes.sign * outcomes.values(asked, guidance.baseline)
+        values = estimand.sign * estimand.values(asked, guidance.baseline)
         reference_values, values = np.split(values, [len(reference)])
         if number == 1:
             known = reference_values
@@ -119,7 +119,7 @@ def stages(
 
 
 def _whole_table(guide: LearnerGuide, rows: Array) -> Stage:
-    outcomes = guide.training.outcomes
+    estimand = guide.training.estimand
     return Stage(
         number=0,
         cuts=(),
@@ -127,8 +127,8 @@ def _whole_table(guide: LearnerGuide, rows: Array) -> Stage:
         step=1.0,
         rows=rows,
         cells=np.zeros(len(rows)),
-        values=outcomes.sign * outcomes.values(rows, None),
-        ceiling=outcomes.ceiling(None),
+        values=estimand.sign * estimand.values(rows, None),
+        ceiling=estimand.ceiling(None),
         known=np.empty(0),
         latest=0,
         counts=np.array([len(rows)]),

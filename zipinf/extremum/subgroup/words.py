@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from zipinf.errors import shorten
 from zipinf.extremum import methods, phrases
-from zipinf.extremum.outcomes import possible
+from zipinf.extremum.estimand import possible
 from zipinf.extremum.subgroup.record import SubgroupRecord
 from zipinf.report.model import Column, Report, Table
 from zipinf.report.numbers import counted, percent, write
@@ -21,13 +21,9 @@ def _share(share: float) -> str:
     return f"{100 * share:.3g}%" if share == 1 else f"{100 * share:.2g}%"
 
 
-def _plan(record: SubgroupRecord) -> str:
-    if not record.fits:
-        return f"not needed, seed {record.seed}"
-    plan = f"trained on {record.first_rows:,} rows"
-    if record.fits > 1:
-        plan += f", {counted(record.fits - 1, 'refit')} as rows were cut away"
-    return f"{plan}, seed {record.seed}"
+def _fits(record: SubgroupRecord) -> str:
+    unused = [] if record.fits else ["not needed"]
+    return phrases.describe_fits(record.first_rows, record.fits, "cut away", record.seed, *unused)
 
 
 def sentence(record: SubgroupRecord) -> str:
@@ -37,7 +33,7 @@ def sentence(record: SubgroupRecord) -> str:
     text = (
         f"We searched for a subgroup whose {quantity} is {_claim(record)}, by shrinking a region "
         f"from the outside in (after Cheng, Spector and Janson, 2025) with {record.phrase} "
-        f"({_plan(record)}), and applying the {method.label} test to the rows still held out, "
+        f"({_fits(record)}), and applying the {method.label} test to the rows still held out, "
         f"which keeps the chance of a false certificate to {percent(record.alpha)} {level}, in "
         "the Python package zipinf."
     )
@@ -47,7 +43,7 @@ def sentence(record: SubgroupRecord) -> str:
 def _details(record: SubgroupRecord) -> list[str]:
     rows = phrases.rows_and_range(record.rows, record.account, record.bounds)
     return [
-        f"{rows} Learner: {record.phrase}, {_plan(record)}.",
+        f"{rows} Learner: {record.phrase}, {_fits(record)}.",
         *phrases.test_and_trial(methods.describe(record.method), record.alpha, record.subject),
         *record.account.notes,
     ]

@@ -14,7 +14,7 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.learners.base import Split, gather
-from zipinf.learners.fitted import LinearModel
+from zipinf.learners.predictors import LinearModel
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.models import Model
 
@@ -48,15 +48,16 @@ class Basis:
     links: Array
     """Which of `columns` (rows) each of `spare` depends on, and by how much."""
     links_hold: bool = True
-    """Whether those dependences also hold in the test rows."""
+    """Whether those dependences also hold in the new rows that it was made for."""
     beyond: Beyond | None = None
 
     @cached_property
     def places(self) -> dict[int, int]:
         return {column: place for place, column in enumerate(self.columns.tolist())}
 
-    def lift(self, x: Array, rows: Array) -> Array:
-        """z for some rows of the design."""
+    def lift(self, x: Array, rows: Array | None = None) -> Array:
+        """z for some rows of the design, or for all that `x` has."""
+        rows = np.arange(len(x)) if rows is None else rows
         z = _uncentred(x, rows, self.columns, self.intercept)
         z[int(self.intercept) :] -= self.centre[:, None]
         if self.beyond is not None:
@@ -146,7 +147,7 @@ def moments(columns: Array, weights: Array | None, intercept: bool = True) -> tu
     return centre, np.where(_varies(centre, scale), scale, np.inf)
 
 
-def factorise(split: Split, model: Model) -> tuple[Basis, Array]:
+def factorise(split: Split, model: Model, new: Array | None = None) -> tuple[Basis, Array]:
     """The basis from the training rows themselves, and those rows in it (q)."""
     columns, weights, n = model.columns, split.weights, len(split.train)
     first = int(model.intercept)
@@ -158,18 +159,18 @@ def factorise(split: Split, model: Model) -> tuple[Basis, Array]:
     scale = np.sqrt(np.diag(gram))
     varies = _varies(centre, scale[first:])
     if not varies.all():
-        return factorise(split, Model.of(columns[varies], model.intercept))
+        return factorise(split, Model.of(columns[varies], model.intercept), new)
     inverse = invert_factor(gram / scale / scale[:, None])
     if inverse is not None:
         basis = _independent(columns, centre, model.intercept, inverse / scale)
         return basis, basis.transform @ z
     triangle = np.linalg.qr(weighted.T, mode="r") / (scale * np.sqrt(n))
     whole = _independent(columns, centre, model.intercept, np.empty(0))
-    basis = _reveal_rank(split, whole, triangle, scale)
+    basis = _reveal_rank(whole, triangle, scale, split.sample.x[:0] if new is None else new)
     return basis, basis.transform @ basis.lift(split.sample.x, split.train)
 
 
-def _reveal_rank(split: Split, whole: Basis, triangle: Array, scale: Array) -> Basis:
+def _reveal_rank(whole: Basis, triangle: Array, scale: Array, new: Array) -> Basis:
     """`whole` has all the columns, and `triangle` is the R of their QR decomposition."""
     first = int(whole.intercept)
     # Earlier columns win ties, as in R, so that rounding does not choose among duplicates.
@@ -184,7 +185,7 @@ def _reveal_rank(split: Split, whole: Basis, triangle: Array, scale: Array) -> B
     inverse = scipy.linalg.solve_triangular(positive, np.eye(len(kept_in_z)))
 
     links = scipy.linalg.solve_triangular(factor, orthogonal.T @ triangle[:, spare + first])
-    test = whole.lift(split.sample.x, split.test) / scale[:, None]
+    test = whole.lift(new) / scale[:, None]
     return Basis(
         columns=whole.columns[kept],
         centre=whole.centre[kept],
@@ -197,7 +198,7 @@ def _reveal_rank(split: Split, whole: Basis, triangle: Array, scale: Array) -> B
 
 
 def border(
-    split: Split, basis: Basis, q: Array, q_test: Array, added: Array
+    split: Split, basis: Basis, q: Array, x_test: Array, q_test: Array, added: Array
 ) -> tuple[Array, Array, Array]:
     """Orthonormal coordinates for what each model's added columns hold beyond the basis.
 
@@ -206,7 +207,7 @@ def border(
     """
     shares = _shares(q.shape[1], split.weights)
     train = gather(split.sample.x, split.train, added.ravel())
-    test = gather(split.sample.x, split.test, added.ravel())
+    test = x_test.T[added.ravel()]
     centre, scale = moments(train, split.weights, basis.intercept)
     train = (train - centre[:, None]) / scale[:, None]
     test = (test - centre[:, None]) / scale[:, None]

@@ -7,11 +7,12 @@ import numpy as np
 from zipinf.checks import Array
 from zipinf.errors import LearnerError
 from zipinf.learners.base import Learner, Split
-from zipinf.learners.fitted import Fitted
 from zipinf.learners.linear import many_splits, one_split
+from zipinf.learners.predictors import Predictor
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.models import Model, families
 from zipinf.sample.sample import Sample
+from zipinf.sample.words import words_for
 
 # The most repeats that are made unasked, and the cells of the design that they may visit in all.
 _LEAST_SQUARES_REPEATS, _LEAST_SQUARES_CELLS = 10, 500_000
@@ -42,7 +43,7 @@ class Linear(Learner):
         return kind.is_plain or kind.has_likelihood
 
     def describe(self, kind: Kind) -> str:
-        return kind.linear_name
+        return words_for(kind).linear_name
 
     def check(self, sample: Sample, widest: int, rows: int) -> None:
         check_width('"linear"', widest, rows)
@@ -53,13 +54,13 @@ class Linear(Learner):
             return max(1, min(_LEAST_SQUARES_CELLS // cells, _LEAST_SQUARES_REPEATS))
         return max(1, min(_LIKELIHOOD_CELLS // cells, _LIKELIHOOD_REPEATS))
 
-    def learn(self, split: Split, model: Model) -> Fitted:
-        basis, _, solver = one_split.fit_base(split, model.alone(), for_any_rows=True)
+    def learn(self, split: Split, model: Model) -> Predictor:
+        basis, _, solver = one_split.fit_base(split, model.alone())
         level = solver.level if isinstance(solver, one_split.LeastSquares) else 0.0
         return basis.model(split.kind, solver.coefficients, level)
 
-    def predict_models(self, split: Split, models: Sequence[Model]) -> Array:
-        return one_split.predict_models(split, models)
+    def predict_models(self, split: Split, models: Sequence[Model], x: Array) -> Array:
+        return one_split.predict_models(split, models, x)
 
     def predict_together(
         self, splits: Sequence[Split], models: Sequence[Model]

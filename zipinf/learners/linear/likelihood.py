@@ -3,6 +3,7 @@
 Coefficients are arrays of (..., equations, coordinates).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from zipinf.checks import Array
 from zipinf.learners.linear import lbfgs
 from zipinf.learners.linear.basis import invert_factor
 from zipinf.sample.kinds.base import Kind, Likelihood
+from zipinf.sample.words import words_for
 
 SEPARATION = (
     "The linear fit met separation or did not converge, and was refitted with a weak ridge penalty"
@@ -19,6 +21,18 @@ SEPARATION = (
 _WEAK_PENALTY = 2 / 2.5**2
 # Working arrays of this many cells stay in the processor's cache.
 _CACHED_CELLS = 40_000
+
+
+def halved(
+    evaluate: Callable[[Array], tuple[float, Array]], beta: Array, step: Array, most: float
+) -> tuple[Array, tuple[float, Array]]:
+    """Halve a step down from `beta` until the loss is at most this. Also gives that loss, and η."""
+    for _ in range(30):
+        found = evaluate(beta - step)
+        if found[0] <= most:
+            break
+        step = step / 2
+    return step, found
 
 
 @dataclass
@@ -60,19 +74,15 @@ class Regression:
                 root = self._inverse_root(self._hessian(eta), 1e10 / rows)
             if root is None:
                 return False
-            gradient = self.likelihood.slopes(eta, self.weights) @ self.q.T + self._shrink(beta)
+            gradient = self.likelihood.gradient(eta, self.weights) @ self.q.T + self._shrink(beta)
             step = (root.T @ (root @ gradient.ravel())).reshape(beta.shape)
             size, last_size = np.abs(step).max(), size
             if size < lbfgs.TOLERANCE:
                 self.coefficients, self.root = beta - step, root
                 self._set_levels(self.coefficients, self.weights)
                 return True
-            for _ in range(30):
-                new_loss, eta = self._evaluate(beta - step)
-                if new_loss <= loss + 1e-9 * rows:
-                    break
-                step /= 2
-            beta, loss = beta - step, new_loss
+            step, (loss, eta) = halved(self._evaluate, beta, step, loss + 1e-9 * rows)
+            beta = beta - step
         return False
 
     def _start(self) -> Array:
@@ -106,7 +116,7 @@ class Regression:
         return self.contrast @ beta * self.penalty
 
     def _hessian(self, eta: Array) -> Array:
-        hessian = self.likelihood.information(self.q, eta, self.weights)
+        hessian = self.likelihood.hessian(self.q, eta, self.weights)
         if self.penalty.any():
             hessian += np.kron(self.contrast, np.diag(self.penalty))
         return hessian
@@ -152,7 +162,7 @@ class Regression:
             slope = np.empty_like(beta)
             for first in range(0, len(beta), group):
                 some = beta[first : first + group]
-                slopes = self.likelihood.slopes(self._eta(some), weights[:, None])
+                slopes = self.likelihood.gradient(self._eta(some), weights[:, None])
                 slope[first : first + group] = self._gradients(some, slopes)
             slope = slope.reshape(theta.shape)
             # The pull against the constraints stays large, and would swamp the last digits.
@@ -176,7 +186,7 @@ class Regression:
         count, (equations, size) = len(extra), self.coefficients.shape
         inverse = self.root.T @ self.root
         # The added coordinates are orthonormal like the others, so they curve about as much.
-        information = self.likelihood.information(self.q, self.coefficients @ self.q, self.weights)
+        information = self.likelihood.hessian(self.q, self.coefficients @ self.q, self.weights)
         curvature = np.diag(information).reshape(equations, size).mean(axis=1, keepdims=True) + 1e-9
         if self.likelihood.shares_slopes:
             curvature = np.einsum("aibi->", information.reshape(equations, size, equations, size))
@@ -187,7 +197,7 @@ class Regression:
 
         def gradient(theta: Array, live: Array) -> Array:
             beta, gamma = parts(theta)
-            slopes = self.likelihood.slopes(self._eta(beta) + gamma @ extra[live], self.weights)
+            slopes = self.likelihood.gradient(self._eta(beta) + gamma @ extra[live], self.weights)
             added = slopes @ extra[live].mT + self.contrast @ gamma * self.penalty.max()
             return np.concatenate([self._gradients(beta, slopes), added], 2).reshape(theta.shape)
 
@@ -236,7 +246,7 @@ def maximum_likelihood(
     model = Regression.of(q, likelihood, weights)
     model.penalty[int(intercept) :] = _WEAK_PENALTY
     if not model.fit():
-        raise ArithmeticError(f"penalised {kind.linear_name} did not converge")
+        raise ArithmeticError(f"penalised {words_for(kind).linear_name} did not converge")
     return model
 
 

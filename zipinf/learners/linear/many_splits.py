@@ -99,7 +99,7 @@ def maximum_likelihood(
     """
     sample = splits[0].sample
     rows = np.arange(len(sample.y))
-    basis, q = factorise(Split(sample, rows[:0], 0, rows), base)
+    basis, q = factorise(Split.whole(sample), base)
     lost = [places for drop in drops if (places := basis.lost(drop)) is not None]
     regression, exists = unpenalised(q, sample.kind, sample.y, sample.weights)
     if not exists or len(lost) < len(drops):

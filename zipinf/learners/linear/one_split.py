@@ -48,11 +48,11 @@ class BaseFit(NamedTuple):
 
 
 def fit_base(
-    split: Split, base: Model, for_any_rows: bool = False, penalised: bool = False
+    split: Split, base: Model, new: Array | None = None, penalised: bool = False
 ) -> BaseFit:
-    """The fit is good for the test rows alone, unless it is `for_any_rows`."""
-    basis, q = factorise(split, base)
-    basis = settle(split, base, basis, q, for_any_rows)
+    """Given some `new` rows of the design, the fit is good for those alone."""
+    basis, q = factorise(split, base, new)
+    basis = settle(split, base, basis, q, new)
     y, weights = split.y, split.weights
     if split.kind.likelihood(y) is not None:
         regression = maximum_likelihood(
@@ -66,37 +66,37 @@ def fit_base(
     return BaseFit(basis, q, LeastSquares((q @ weighted)[None], level, weighted))
 
 
-def predict_models(split: Split, models: Sequence[Model]) -> Array:
-    out = np.empty((len(models), len(split.test), *split.kind.prediction_shape))
+def predict_models(split: Split, models: Sequence[Model], x: Array) -> Array:
+    out = np.empty((len(models), len(x), *split.kind.prediction_shape))
     for base, positions in families(models):
         left, penalised = set(positions), False
         if base.base or base.intercept:
             relatives = {position: models[position] for position in positions}
-            fit = fit_base(split, base)
+            fit = fit_base(split, base, x)
             # Its relatives share any penalty, whether or not its fit can answer for them.
             penalised = isinstance(fit.solver, Regression) and bool(fit.solver.penalty.any())
-            for solved, predictions in _solve(split, fit, relatives):
+            for solved, predictions in _solve(split, fit, relatives, x):
                 out[solved] = predictions
                 left.difference_update(solved)
         for position in left:
             alone = models[position].alone()
-            fit = fit_base(split, alone, penalised=penalised)
-            _, predictions = next(_solve(split, fit, {position: alone}))
+            fit = fit_base(split, alone, x, penalised)
+            _, predictions = next(_solve(split, fit, {position: alone}, x))
             out[position] = predictions[0]
     return split.widen(out)
 
 
 def _solve(
-    split: Split, fit: BaseFit, models: dict[int, Model]
+    split: Split, fit: BaseFit, models: dict[int, Model], x: Array
 ) -> Iterator[tuple[list[int], Array]]:
     """The positions and predictions of those models that the base's fit can answer for."""
     basis, q, solver = fit
-    z = basis.lift(split.sample.x, split.test)
+    z = basis.lift(x)
     rank, rows = q.shape
 
     def linear_predictor(beta: Array) -> Array:
         eta = beta.reshape(len(beta) * beta.shape[1], rank) @ basis.transform @ z
-        return eta.reshape(*beta.shape[:2], len(split.test))
+        return eta.reshape(*beta.shape[:2], len(x))
 
     lost = {i: basis.lost(model.drop) for i, model in models.items() if not model.add}
     if same := [i for i, places in lost.items() if places == []]:
@@ -112,7 +112,7 @@ def _solve(
         return
     q_test = basis.transform @ z if larger else z
     for positions, columns in _batches(larger, rows):
-        extra, extra_test, sound = border(split, basis, q, q_test, np.array(columns))
+        extra, extra_test, sound = border(split, basis, q, x, q_test, np.array(columns))
         coefficients, converged = solver.adding(extra)
         good = sound & converged
         beta, gamma = np.split(coefficients[good], [rank], axis=2)

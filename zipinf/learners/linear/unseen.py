@@ -20,19 +20,20 @@ from zipinf.sample.models import Model
 _ROUNDING = 1e-7
 
 
-def settle(split: Split, model: Model, basis: Basis, q: Array, for_any_rows: bool) -> Basis:
-    """The basis, with a rule for rows beyond it if the test rows need one, or any rows might."""
+def settle(split: Split, model: Model, basis: Basis, q: Array, new: Array | None = None) -> Basis:
+    """The basis, with a rule for rows beyond it unless the only `new` rows need none."""
     levels, x = split.sample.levels, split.sample.x
     if levels is None or len(basis.columns) == model.width:
         return basis
     others = np.setdiff1d(model.columns, basis.columns)
-    weights = np.ones(len(split.train)) if split.weights is None else split.weights
+    weights = split.units.row_weights
     spanned = gather(x, split.train, others)
     ties = basis.transform.T @ (q @ (spanned * weights).T) / len(weights)
     sizes = np.abs(spanned).max(axis=1)
-    strays = gather(x, split.test, others) - ties.T @ basis.lift(x, split.test)
-    if not for_any_rows and np.all(np.abs(strays) <= _ROUNDING * sizes[:, None]):
-        return basis
+    if new is not None:
+        strays = new.T[others] - ties.T @ basis.lift(new)
+        if np.all(np.abs(strays) <= _ROUNDING * sizes[:, None]):
+            return basis
 
     # Adding any of the columns of `null` to the slopes changes no training row's fit.
     first = int(basis.intercept)
@@ -71,7 +72,7 @@ def _variance(split: Split, levels: Levels, left: Array, right: Array) -> Array:
         left_means *= shares @ a
         right_means *= shares @ b
     one, other = _numbers(split, levels, left), _numbers(split, levels, right)
-    weights = np.ones(len(split.train)) if split.weights is None else split.weights
+    weights = split.units.row_weights
     of_numbers = (one.values * weights) @ other.values.T / len(weights)
     of_factors = products - np.outer(left_means, right_means)
     return of_factors * of_numbers[np.ix_(one.places, other.places)]

@@ -1,10 +1,9 @@
 """Make a fresh copy of an estimator."""
 
-import copy
 from typing import Any
 
 from zipinf.errors import LearnerError
-from zipinf.learners.plugins.copies import Copier
+from zipinf.learners.plugins.copies import Snapshot
 
 
 def unfitted_copy(estimator: Any) -> Any:
@@ -12,10 +11,7 @@ def unfitted_copy(estimator: Any) -> Any:
     from sklearn.base import clone
 
     if not hasattr(estimator, "get_params"):
-        try:
-            return copy.deepcopy(estimator)
-        except Exception:
-            return Copier().attributes(estimator)
+        return Snapshot(estimator).copy()
     try:
         return clone(estimator)
     except (RuntimeError, TypeError):
@@ -27,7 +23,7 @@ def _rebuilt(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(_rebuilt(entry) for entry in value)
     if isinstance(value, type) or not hasattr(value, "get_params"):
-        return Copier().copy(value)
+        return Snapshot(value).copy()
     given = {name: _rebuilt(setting) for name, setting in value.get_params(deep=False).items()}
     estimator = type(value)(**given)
     kept = estimator.get_params(deep=False)

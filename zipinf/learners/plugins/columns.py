@@ -117,7 +117,7 @@ def _entries(value: Any) -> Iterator[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Inputs:
     """Turns rows of the whole design into what one model's estimator is given."""
 
     columns: Array
@@ -131,7 +131,7 @@ class Layout:
     as_text: tuple[int | str, ...] = ()
 
     @classmethod
-    def of(cls, picks: Picks, split: Split, model: Model) -> "Layout":
+    def of(cls, picks: Picks, split: Split, model: Model) -> "Inputs":
         columns = model.columns
         if not picks.any_column:
             return cls(columns)

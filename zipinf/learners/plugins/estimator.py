@@ -9,9 +9,8 @@ import numpy as np
 from zipinf.checks import Array
 from zipinf.errors import LearnerError, listing
 from zipinf.learners.base import Learner, Split
-from zipinf.learners.fitted import Fitted
 from zipinf.learners.plugins.clones import unfitted_copy
-from zipinf.learners.plugins.columns import Layout, Picks
+from zipinf.learners.plugins.columns import Inputs, Picks
 from zipinf.learners.plugins.contract import no_weights, shaped
 from zipinf.learners.plugins.settings import (
     accepts_nan,
@@ -21,6 +20,7 @@ from zipinf.learners.plugins.settings import (
     parts,
 )
 from zipinf.learners.plugins.weights import requests_weights, weight_argument
+from zipinf.learners.predictors import Predictor
 from zipinf.sample.kinds.classes import narrow
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
@@ -79,11 +79,11 @@ class Estimator(Learner):
             f'ones. Set {name}=1.0, or use learner="forest".'
         )
 
-    def learn(self, split: Split, model: Model) -> Fitted:
+    def learn(self, split: Split, model: Model) -> Predictor:
         from sklearn import config_context
 
         estimator = _seeded_copy(self.template, split.seed)
-        layout = Layout.of(self.picks, split, model)
+        layout = Inputs.of(self.picks, split, model)
         x = layout.apply(split.sample.x, split.train)
         y = self.target(split)
         options = {}
@@ -107,7 +107,9 @@ class Estimator(Learner):
     def target(self, split: Split) -> Array:
         return split.y.astype(float) if self.output == "scores" else split.y
 
-    def kept(self, estimator: Any, layout: Layout, config: dict[str, Any], split: Split) -> Fitted:
+    def kept(
+        self, estimator: Any, layout: Inputs, config: dict[str, Any], split: Split
+    ) -> Predictor:
         classes = 0 if self.output == "scores" else split.classes
         return EstimatorModel(estimator, layout, config, classes, self.output)
 
@@ -122,9 +124,9 @@ class Estimator(Learner):
 
 
 @dataclass(frozen=True, eq=False)
-class EstimatorModel(Fitted):
+class EstimatorModel(Predictor):
     estimator: Any
-    layout: Layout
+    layout: Inputs
     config: dict[str, Any]
     classes: int
     """How many it predicts: 0 for a regressor."""

@@ -10,9 +10,9 @@ import numpy as np
 from zipinf.checks import Array
 from zipinf.errors import LearnerError
 from zipinf.learners.base import Learner, Split
-from zipinf.learners.fitted import Fitted
 from zipinf.learners.plugins.contract import accepts, no_weights, shaped
-from zipinf.learners.plugins.copies import Snapshot
+from zipinf.learners.plugins.copies import Snapshot, module_of
+from zipinf.learners.predictors import Predictor
 from zipinf.learners.process_state import global_state
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
@@ -30,14 +30,14 @@ class Function(Learner):
         self.phrase = "the given learner" if self.name in ("lambda", "partial") else self.name
         if inspect.isfunction(function):
             _check_arguments(self.name, inspect.signature(function, follow_wrapped=False))
-        self.snapshot = Snapshot(function)
+        self.snapshot = Snapshot(function, module_of(function))
         self.takes_weights = accepts(function, "sample_weight")
 
     def check(self, sample: Sample, widest: int, rows: int) -> None:
         if sample.weights is not None and not self.takes_weights:
             raise no_weights(self.name, "the function")
 
-    def learn(self, split: Split, model: Model) -> Fitted:
+    def learn(self, split: Split, model: Model) -> Predictor:
         columns = model.columns
         y = split.sample.y[split.train]
         return FunctionModel(
@@ -63,7 +63,7 @@ def _check_arguments(name: str, signature: inspect.Signature) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class FunctionModel(Fitted):
+class FunctionModel(Predictor):
     """A function fits and predicts in one call, so its model is its training rows."""
 
     function: Snapshot
@@ -77,6 +77,7 @@ class FunctionModel(Fitted):
     def predict(self, x: Array) -> Array:
         # The function may overwrite what it is given.
         options = {} if self.weights is None else {"sample_weight": self.weights.copy()}
+        function = self.function.copy()
         with global_state(self.seed):
-            answer = self.function(np.copy(self.x), self.y.copy(), x[:, self.columns], **options)
+            answer = function(np.copy(self.x), self.y.copy(), x[:, self.columns], **options)
         return shaped(answer, len(x), self.classes)

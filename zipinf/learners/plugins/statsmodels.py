@@ -10,12 +10,12 @@ import numpy as np
 from zipinf.checks import Array, refuse
 from zipinf.errors import LearnerError
 from zipinf.learners.base import Learner, Split
-from zipinf.learners.fitted import Fitted
 from zipinf.learners.linear.basis import Basis, factorise
 from zipinf.learners.linear.learner import check_width
 from zipinf.learners.linear.likelihood import maximum_likelihood
 from zipinf.learners.linear.unseen import settle
 from zipinf.learners.plugins.contract import shaped
+from zipinf.learners.predictors import Predictor
 from zipinf.learners.process_state import recorded_warnings
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.kinds.binomial import Binomial
@@ -61,7 +61,6 @@ class Statsmodels(Learner):
     """
 
     needs_intercept = False
-    applies_offset = True
     settles_levels = True
 
     def __init__(self, model: Any, **options: Any) -> None:
@@ -115,9 +114,9 @@ class Statsmodels(Learner):
                 "zi.Statsmodels(sm.GLM, family=...)."
             )
 
-    def learn(self, split: Split, model: Model) -> Fitted:
+    def learn(self, split: Split, model: Model) -> Predictor:
         basis, q = factorise(split, model.alone())
-        basis = settle(split, model, basis, q, for_any_rows=True)
+        basis = settle(split, model, basis, q)
         kind, y, weights = split.kind, split.y, split.weights
         if kind.has_likelihood and (self.output == "probabilities" or not kind.is_plain):
             # statsmodels can report success on separated classes.
@@ -139,22 +138,15 @@ class Statsmodels(Learner):
         elif y.ndim == 2:
             y = y[:, 0]
         unfitted = self._checked_model(y.astype(float), q.T, weights, given)
-        return StatsmodelsModel(unfitted.fit(**self.fit_options), basis, split.classes)
+        results = unfitted.fit(**self.fit_options)
+        return StatsmodelsModel(results, basis, split.classes, adds_offset=kind.offset)
 
-    def _hazards(self, kind: Times, y: Array, basis: Basis, q: Array) -> Fitted:
+    def _hazards(self, kind: Times, y: Array, basis: Basis, q: Array) -> Predictor:
         """PHReg gives the slopes, and the baseline hazard is that of "linear"."""
         unfitted = self._checked_model(y[:, 0], q[1:].T, None, {"status": y[:, 1]})
         coefficients = np.append(0, unfitted.fit(**self.fit_options).params)[None]
         level = kind.likelihood(y).levels(coefficients @ q, np.ones(len(y)))
         return basis.model(kind, coefficients, float(level[0]))
-
-    def predict(self, split: Split, model: Model) -> Array:
-        """A model adds its offset on the scale of its own link."""
-        fitted, kind = self.learn(split, model), split.sample.kind
-        x, y = split.sample.x[split.test], split.sample.y[split.test]
-        if kind.offset and isinstance(fitted, StatsmodelsModel):
-            return fitted.predict(x, offset=kind.offsets(y))
-        return kind.with_offset(y, fitted.predict(x))
 
     def _checked_model(
         self, y: Array, x: Array, weights: Array | None, given: dict[str, Array]
@@ -181,13 +173,17 @@ class Statsmodels(Learner):
 
 
 @dataclass(frozen=True, eq=False)
-class StatsmodelsModel(Fitted):
+class StatsmodelsModel(Predictor):
     results: Any
     basis: Basis
     classes: int
     first: int = 0
     """1 for a model that has thresholds in place of the intercept."""
+    adds_offset: bool = False
+
+    def with_offset(self, x: Array, offset: Array) -> Array:
+        return self.predict(x, offset=offset)
 
     def predict(self, x: Array, **given: Array) -> Array:
-        q = self.basis.transform @ self.basis.lift(x, np.arange(len(x)))
+        q = self.basis.transform @ self.basis.lift(x)
         return shaped(self.results.predict(q[self.first :].T, **given), len(x), self.classes)

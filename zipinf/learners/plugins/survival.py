@@ -7,11 +7,11 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.learners.base import Split
-from zipinf.learners.fitted import Fitted
-from zipinf.learners.plugins.columns import Layout
+from zipinf.learners.plugins.columns import Inputs
 from zipinf.learners.plugins.contract import shaped
 from zipinf.learners.plugins.estimator import Estimator
 from zipinf.learners.plugins.settings import has_method
+from zipinf.learners.predictors import Predictor
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.kinds.times import Times
 
@@ -36,15 +36,17 @@ class SurvivalEstimator(Estimator):
         target["event"], target["time"] = event, time
         return target
 
-    def kept(self, estimator: Any, layout: Layout, config: dict[str, Any], split: Split) -> Fitted:
+    def kept(
+        self, estimator: Any, layout: Inputs, config: dict[str, Any], split: Split
+    ) -> Predictor:
         assert isinstance(split.kind, Times)
         return SurvivalModel(estimator, layout, config, split.kind.horizon)
 
 
 @dataclass(frozen=True, eq=False)
-class SurvivalModel(Fitted):
+class SurvivalModel(Predictor):
     estimator: Any
-    layout: Layout
+    layout: Inputs
     config: dict[str, Any]
     horizon: float
 

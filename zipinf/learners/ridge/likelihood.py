@@ -8,6 +8,7 @@ from zipinf.checks import Array
 from zipinf.learners.base import Split
 from zipinf.learners.linear.likelihood import Regression
 from zipinf.learners.tuning import best_step
+from zipinf.sample.words import words_for
 
 _DROPS_AT_ONCE = 200
 
@@ -41,7 +42,9 @@ class PenalisedLikelihood:
         model = self._regression(q, slice(None))
         model.penalty[1:] = self.penalty
         if not model.fit(start):
-            raise ArithmeticError(f"ridge {self.split.kind.linear_name} did not converge")
+            raise ArithmeticError(
+                f"ridge {words_for(self.split.kind).linear_name} did not converge"
+            )
         return model
 
     def coefficients(self) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.learners.base import Split
-from zipinf.learners.tuning import inner_folds
+from zipinf.learners.tuning import inner_splits
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class PenalisedSquares:
 
     def _tuned(self, drops: Array) -> tuple["Spectrum", Array]:
         y = self.split.y
-        weights = np.ones(len(y)) if self.split.weights is None else self.split.weights
+        weights = self.split.units.row_weights
         spectrum = Spectrum(self.x, y, weights, drops)
-        if self.split.sample.cluster is None:
+        if not self.split.units.clustered:
             errors = np.array([spectrum.leave_one_out(penalty) for penalty in self.penalties])
         else:
             errors = np.zeros((len(self.penalties), 1 + len(drops)))
-            for train, held in inner_folds(self.split):
+            for train, held in inner_splits(self.split).pairs():
                 inner = Spectrum(self.x[train], y[train], weights[train], drops)
                 for step, penalty in enumerate(self.penalties):
                     residuals = y[held] - inner.predictions(penalty, self.x[held])

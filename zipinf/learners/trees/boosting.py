@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from zipinf.learners.base import Split
-from zipinf.learners.fitted import Fitted
+from zipinf.learners.predictors import Predictor
 from zipinf.learners.trees.bins import binned
-from zipinf.learners.trees.ensemble import Training, TreeLearner, TreeModel
+from zipinf.learners.trees.ensemble import BinnedRows, TreeLearner, TreeModel
 from zipinf.sample.models import Model
 
 
@@ -18,11 +18,11 @@ class Boosting(TreeLearner):
     phrase = "gradient boosting"
     accepts_nan = True
 
-    def learn(self, split: Split, model: Model) -> Fitted:
+    def learn(self, split: Split, model: Model) -> Predictor:
         y = split.y
         rows = len(y)
         bins, x = binned(split, model.columns, 250)
-        training = Training(x, y, split.weights, split.seed)
+        training = BinnedRows(x, y, split.weights, split.seed)
 
         # With classes, what can be learnt is limited by the rows outside the commonest one.
         information = rows - np.bincount(y).max() if split.classes else rows

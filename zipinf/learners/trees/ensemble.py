@@ -8,7 +8,7 @@ import numpy as np
 from zipinf.checks import Array
 from zipinf.errors import LearnerError
 from zipinf.learners.base import Learner
-from zipinf.learners.fitted import Fitted
+from zipinf.learners.predictors import Predictor
 from zipinf.learners.trees.bins import Bins
 
 _FIXED_SETTINGS = {
@@ -63,7 +63,7 @@ class Ensemble:
 
 
 @dataclass(frozen=True, eq=False)
-class TreeModel(Fitted):
+class TreeModel(Predictor):
     name = "trees"
     bins: Bins
     ensemble: Ensemble
@@ -71,12 +71,12 @@ class TreeModel(Fitted):
     def predict(self, x: Array) -> Array:
         return self.ensemble.predict(self.bins.apply(x))
 
-    def plain(self) -> Fitted:
+    def plain(self) -> Predictor:
         return replace(self, ensemble=self.ensemble.plain())
 
 
 @dataclass(frozen=True)
-class Training:
+class BinnedRows:
     """Binned rows to learn from."""
 
     x: Array
@@ -84,9 +84,9 @@ class Training:
     weights: Array | None
     seed: int
 
-    def among(self, rows: Array) -> "Training":
+    def among(self, rows: Array) -> "BinnedRows":
         weights = None if self.weights is None else self.weights[rows]
-        return Training(self.x[rows], self.y[rows], weights, self.seed)
+        return BinnedRows(self.x[rows], self.y[rows], weights, self.seed)
 
     def grow(self, rounds: int, **settings: Any) -> Ensemble:
         lightgbm = load_lightgbm()

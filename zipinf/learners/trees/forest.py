@@ -8,11 +8,12 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.learners.base import Split
-from zipinf.learners.fitted import Fitted
+from zipinf.learners.predictors import Predictor
 from zipinf.learners.trees.bins import Bins, binned
-from zipinf.learners.trees.ensemble import Ensemble, Training, TreeLearner, TreeModel
+from zipinf.learners.trees.ensemble import BinnedRows, Ensemble, TreeLearner, TreeModel
 from zipinf.sample.kinds.classes import narrow
 from zipinf.sample.models import Model
+from zipinf.variance.units import Units
 
 _TREES = 80
 _PILOT_TREES = 16
@@ -32,15 +33,15 @@ class Forest(TreeLearner):
     phrase = "a random forest"
     accepts_nan = True
 
-    def learn(self, split: Split, model: Model) -> Fitted:
+    def learn(self, split: Split, model: Model) -> Predictor:
         y = split.y
         rows = len(y)
         bins, x = binned(split, model.columns, int(np.clip(np.sqrt(rows), 63, 250)))
 
         def forest(target: Array, usual_leaf: int) -> Ensemble:
-            training = Training(x, target, split.weights, split.seed)
+            training = BinnedRows(x, target, split.weights, split.seed)
             smallest = int(np.clip(rows // 16, 1, usual_leaf))
-            return _grow(training, _TREES, leaf_size(training, split.cluster, smallest))
+            return _grow(training, _TREES, leaf_size(training, split.units, smallest))
 
         if not split.classes:
             return TreeModel(bins, forest(y, 4 if rows < 1000 else 5))
@@ -50,7 +51,7 @@ class Forest(TreeLearner):
 
 
 @dataclass(frozen=True, eq=False)
-class ProbabilityForest(Fitted):
+class ProbabilityForest(Predictor):
     """Averaged leaf shares.
 
     LightGBM's own classification forest takes a single Newton step on the log odds, and is badly
@@ -72,11 +73,11 @@ class ProbabilityForest(Fitted):
         votes = np.maximum(votes, 0) + _SHARES_WEIGHT * self.shares
         return narrow(votes / votes.sum(axis=1, keepdims=True))
 
-    def plain(self) -> Fitted:
+    def plain(self) -> Predictor:
         return replace(self, forests=tuple(forest.plain() for forest in self.forests))
 
 
-def _grow(training: Training, trees: int, leaf: int) -> Ensemble:
+def _grow(training: BinnedRows, trees: int, leaf: int) -> Ensemble:
     leaves = int(np.clip(len(training.y) // (2 * leaf), 2, 4096))
     forest = training.regress(
         trees, boosting="rf", bagging_fraction=0.5, min_data_in_leaf=leaf, num_leaves=leaves
@@ -89,10 +90,10 @@ def _grow(training: Training, trees: int, leaf: int) -> Ensemble:
     return forest
 
 
-def leaf_size(training: Training, cluster: Array | None, smallest: int) -> int:
+def leaf_size(training: BinnedRows, units: Units, smallest: int) -> int:
     """Triple the leaves while a small forest does better with them on a third of the rows."""
     rows = len(training.y)
-    held_rows, kept_rows = _third_and_rest(rows, cluster, np.random.default_rng(training.seed))
+    held_rows, kept_rows = _third_and_rest(units, np.random.default_rng(training.seed))
     if len(held_rows) == 0 or len(kept_rows) < 2:
         return smallest
     held = training.among(held_rows)
@@ -109,13 +110,10 @@ def leaf_size(training: Training, cluster: Array | None, smallest: int) -> int:
     return leaf
 
 
-def _third_and_rest(
-    rows: int, cluster: Array | None, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """A random third of the rows, or of the clusters if there are any, and the other rows."""
-    if cluster is None:
-        order = rng.permutation(rows)
-        return order[: rows // 3], order[rows // 3 :]
-    clusters = cluster.max() + 1
-    in_third = rng.permutation(clusters)[cluster] < round(clusters / 3)
+def _third_and_rest(units: Units, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The rows of a random third of the units, and the other rows."""
+    order = rng.permutation(units.count)
+    if not units.clustered:
+        return order[: units.count // 3], order[units.count // 3 :]
+    in_third = units.by_row(order) < round(units.count / 3)
     return np.flatnonzero(in_third), np.flatnonzero(~in_third)

@@ -8,13 +8,13 @@ import numpy as np
 
 from zipinf import checks
 from zipinf.comparison.methods import METHODS
+from zipinf.comparison.options import check_applicable, check_tau
 from zipinf.comparison.power_curve import POWER_METHODS, Effect, Plan
-from zipinf.comparison.zipper.options import check_applicable, check_tau
 from zipinf.comparison.zipper.record import pilot_effect
-from zipinf.comparison.zipper.result import ZipperResult
+from zipinf.comparison.zipper.report import ZipperResult
 from zipinf.errors import ArgumentError
 from zipinf.planning.power.record import PowerRecord
-from zipinf.planning.power.result import PowerResult
+from zipinf.planning.power.report import PowerResult
 from zipinf.report.numbers import names
 
 _SIZES = range(10, 10**12)
@@ -139,7 +139,7 @@ def _defaults(pilot: ZipperResult | None, term: str | None, method: str | None) 
         "sd_full": effect.sd_full,
         "sd_reduced": effect.sd_reduced,
         "sd_difference": effect.sd_difference,
-        "n": record.held.units,
+        "n": record.held.units.count,
         "method": settings.method,
         "alpha": settings.alpha,
     }

@@ -1,4 +1,4 @@
-"""The report of a power calculation."""
+"""The result of a power calculation, and its report."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,21 +11,38 @@ from zipinf.comparison.power_curve import POWER_METHODS, plot_power
 from zipinf.planning.power.record import PowerRecord
 from zipinf.report.model import Column, Math, Report, Table
 from zipinf.report.numbers import counted, percent
-from zipinf.report.presenter import Presenter
+from zipinf.report.result import Result
 
 
-@dataclass(frozen=True)
-class PowerPresenter(Presenter):
+@dataclass(frozen=True, repr=False, eq=False)
+class PowerResult(Result):
+    """The result of :func:`power` or :func:`sample_size`.
+
+    ``tidy()`` has the columns ``n``, ``tau`` and ``power``. The kinds of plot are ``"n"`` and
+    ``"tau"``: power against each.
+    """
+
     record: PowerRecord
+    _family = "power"
+    _headline = "power"
 
-    family = "power"
-    headline = "power"
+    @property
+    def n(self) -> Any:
+        """The sample size, or a tuple if there are several."""
+        sizes = self.record.sizes
+        return sizes if len(sizes) > 1 else sizes[0]
 
-    def tidy(self) -> pd.DataFrame:
+    @property
+    def power(self) -> Any:
+        """The power, or a tuple if there are several sample sizes."""
+        powers = self.record.powers
+        return powers if len(powers) > 1 else powers[0]
+
+    def _tidy(self) -> pd.DataFrame:
         record = self.record
         return pd.DataFrame({"n": record.sizes, "tau": record.overlaps, "power": record.powers})
 
-    def glance(self) -> pd.DataFrame:
+    def _glance(self) -> pd.DataFrame:
         plan, effect = self.record.plan, self.record.plan.effect
         row = {
             "effect": effect.gain,
@@ -47,7 +64,7 @@ class PowerPresenter(Presenter):
             f"η = {effect.sd_difference:.3g}"
         )
 
-    def sentence(self) -> str:
+    def _sentence(self) -> str:
         record, plan = self.record, self.record.plan
         return (
             f'By its large-sample power function, the "{plan.method}" test '
@@ -56,15 +73,15 @@ class PowerPresenter(Presenter):
             f"τ = {record.overlaps[-1]:.3g}, assuming {self._assumptions()}."
         )
 
-    def cautions(self) -> list[str]:
+    def _cautions(self) -> list[str]:
         if not self.record.from_pilot:
             return []
         return ["The gain is the pilot's noisy estimate. Plan with effect= if you can."]
 
-    def name(self) -> str:
+    def _name(self) -> str:
         return METHODS[self.record.plan.method].name
 
-    def short(self) -> Report:
+    def _short(self) -> Report:
         record, plan = self.record, self.record.plan
         method = METHODS[plan.method]
         columns = [
@@ -88,16 +105,16 @@ class PowerPresenter(Presenter):
             notes.append(f"Allows for fitting {counted(extra, 'extra column')}.")
         return Report(title, [], Table(columns), notes, symbols=[("σ_S", Math(r"\sigma_S"))])
 
-    def long(self) -> Report:
-        report = self.short()
+    def _long(self) -> Report:
+        report = self._short()
         others = [report.table.columns[0]]
         for name in POWER_METHODS:
             plan = replace(self.record.plan, method=name)
             powers = [plan.power(n) for n in self.record.sizes]
             others.append(Column(name, f"{METHODS[name].name} (%)", powers, "percent"))
-        return replace(report, appendix=[Table(others)], notes=[*report.notes, self.sentence()])
+        return replace(report, appendix=[Table(others)], notes=[*report.notes, self._sentence()])
 
-    def plots(self) -> dict[str, Callable[..., Any]]:
+    def _plots(self) -> dict[str, Callable[..., Any]]:
         plan, sizes = self.record.plan, self.record.sizes
         return {
             "n": lambda ax: plot_power(ax, plan, sizes, "n", "Power"),

@@ -9,17 +9,17 @@ import numpy as np
 
 from zipinf import checks
 from zipinf.association.call import importance
-from zipinf.comparison.effects import FIGURES
+from zipinf.comparison.gains import FIGURES
 from zipinf.comparison.methods import METHODS
+from zipinf.comparison.options import METHOD_OPTIONS
 from zipinf.comparison.zipper.call import zipper
-from zipinf.comparison.zipper.options import METHOD_OPTIONS
 from zipinf.crossfit import seeds
 from zipinf.crossfit.parallel import Runner
 from zipinf.errors import ArgumentError
 from zipinf.formula.parser import parse
 from zipinf.planning.simulation.record import SimulationRecord
-from zipinf.planning.simulation.result import SimulationResult
-from zipinf.planning.simulation.runs import IMPORTANCE, Outcome, Runs, is_importance
+from zipinf.planning.simulation.report import SimulationResult
+from zipinf.planning.simulation.runs import IMPORTANCE, RunFigures, Runs, is_importance
 
 _RESERVED = ("formula", "data", "alpha", "rng", "n_jobs", "progress")
 _NAMES = (*METHODS, IMPORTANCE)
@@ -79,16 +79,16 @@ def simulate(
 
     job = Runs(generate, parse(formula), list(variants.values()), settings, alpha, seed)
     results = Runner.of(n_jobs, progress).run(job, runs * len(settings), "run")
-    outcomes = [outcome for result in results for outcome in result]
-    terms = _common_terms(outcomes)
+    all_found = [found for result in results for found in result]
+    terms = _common_terms(all_found)
     shape = (runs, len(settings), len(variants), len(terms))
-    plans = [outcome.plan for outcome in results[0]]
+    plans = [found.plan for found in results[0]]
     record = SimulationRecord(
         formula=job.formula.text,
         settings=tuple({name: _plain(value) for name, value in one.items()} for one in settings),
         methods=tuple(variants),
         terms=terms,
-        figures={name: np.reshape([o.figures[name] for o in outcomes], shape) for name in FIGURES},
+        figures={name: np.reshape([o.figures[name] for o in all_found], shape) for name in FIGURES},
         alpha=alpha,
         seed=seed,
         shared={k: v for k, v in plans[0].items() if all(plan[k] == v for plan in plans)},
@@ -123,14 +123,14 @@ def _check_importance_options(options: dict[str, Any]) -> None:
             raise ArgumentError(f'{name}= does not apply to the method "{IMPORTANCE}".')
 
 
-def _common_terms(outcomes: list[Outcome]) -> tuple[str, ...]:
+def _common_terms(all_found: list[RunFigures]) -> tuple[str, ...]:
     """Single tests may go by different names."""
-    if len({outcome.terms if len(outcome.terms) > 1 else () for outcome in outcomes}) > 1:
+    if len({found.terms if len(found.terms) > 1 else () for found in all_found}) > 1:
         raise ArgumentError(
             "Every run and method must test the same terms. Where settings change the columns, "
             "write one test with full(...) | reduced(...), or simulate them apart."
         )
-    return outcomes[0].terms
+    return all_found[0].terms
 
 
 def _plain(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The report of a simulation."""
+"""The result of a simulation, and its report."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from zipinf.planning.simulation.record import SimulationRecord
 from zipinf.report import plots
 from zipinf.report.model import Column, Kind, Report, Table
 from zipinf.report.numbers import names, percent
-from zipinf.report.presenter import Presenter
+from zipinf.report.result import Result
 
 _RATE = "Rejections in % (Monte Carlo SE)"
 
@@ -44,14 +44,32 @@ def _method(label: str) -> str:
     return METHODS[label].name if label in METHODS else label
 
 
-@dataclass(frozen=True)
-class SimulationPresenter(Presenter):
+@dataclass(frozen=True, repr=False, eq=False)
+class SimulationResult(Result):
+    """The result of :func:`simulate`.
+
+    ``tidy()`` has a column for each varied argument, then ``method``, ``term``,
+    ``rejection_rate``, ``mc_error`` and ``mean_estimate``. The kinds of plot are ``"power"``,
+    against the first varied argument, and ``"null"``, the statistics of the first setting (or of
+    number ``setting=``) against the normal curve.
+    """
+
     record: SimulationRecord
+    _family = "simulations"
+    _headline = "rejection_rate"
 
-    family = "simulations"
-    headline = "rejection_rate"
+    @property
+    def runs(self) -> int:
+        """How many tables were drawn for each setting."""
+        return self.record.runs
 
-    def tidy(self) -> pd.DataFrame:
+    def draws(self) -> pd.DataFrame:
+        """Every run's estimate, statistic, p-values and interval, for your own summaries."""
+        runs = pd.DataFrame({"run": range(1, self.runs + 1)})
+        figures = {name: values.ravel() for name, values in self.record.figures.items()}
+        return runs.merge(keys(self.record), how="cross").assign(**figures).copy()
+
+    def _tidy(self) -> pd.DataFrame:
         record = self.record
         return keys(record).assign(
             rejection_rate=record.rates.ravel(),
@@ -59,12 +77,12 @@ class SimulationPresenter(Presenter):
             mean_estimate=record.figures["estimate"].mean(axis=0).ravel(),
         )
 
-    def glance(self) -> pd.DataFrame:
+    def _glance(self) -> pd.DataFrame:
         record = self.record
         row = {"runs": record.runs, "n_settings": len(record.settings), "alpha": record.alpha}
         return pd.DataFrame([row | record.shared | {"seed": record.seed}])
 
-    def _plan(self) -> str:
+    def _options(self) -> str:
         shared = dict(self.record.shared)
         if shared.get("reduced_learner") == shared.get("learner"):
             shared.pop("reduced_learner", None)
@@ -73,22 +91,22 @@ class SimulationPresenter(Presenter):
         options = (f"{name} {value}" for name, value in shared.items())
         return _join(*options, f"seed {self.record.seed}")
 
-    def sentence(self) -> str:
+    def _sentence(self) -> str:
         record = self.record
         methods = names([_method(label) for label in record.methods], 10)
         source = "" if record.methods == ("importance",) else f" (see {ZIPPER_SOURCE})"
         return (
             f"We estimated the rejection rates at the {percent(record.alpha)} level of {methods}"
             f"{source} from {record.runs:,} simulated tables per setting "
-            f"({self._plan()}), in the Python package zipinf."
+            f"({self._options()}), in the Python package zipinf."
         )
 
-    def name(self) -> str:
+    def _name(self) -> str:
         return "Simulation"
 
-    def setting(self) -> list[str]:
+    def _setting(self) -> list[str]:
         level = percent(self.record.alpha)
-        return [f"{self.record.runs:,} runs per setting, at the {level} level; {self._plan()}."]
+        return [f"{self.record.runs:,} runs per setting, at the {level} level; {self._options()}."]
 
     def _term(self, term: str) -> str:
         return term if len(self.record.terms) > 1 else ""
@@ -97,7 +115,7 @@ class SimulationPresenter(Presenter):
         cells = product(self.record.methods, self.record.terms)
         return [_join(_method(method), self._term(term)) for method, term in cells]
 
-    def entries(self) -> dict[str, Table]:
+    def _entries(self) -> dict[str, Table]:
         record, tables = self.record, {}
         means = record.figures["estimate"].mean(axis=0)
         for number, setting in enumerate(record.settings):
@@ -123,30 +141,30 @@ class SimulationPresenter(Presenter):
             columns.append(Column(label, _method(label), own, kind, unit=kind, errors=own_errors))
         return Table(columns)
 
-    def short(self) -> Report:
+    def _short(self) -> Report:
         record = self.record
         header = "Setting" if record.settings[0] else "Term"
         table = self._wide(header, record.rates, "percent", record.errors)
         lead = [f"Formula: {shorten(record.formula, 400)}", f"Entries: {_RATE}."]
-        return Report("Simulated size and power", lead, table, self.setting())
+        return Report("Simulated size and power", lead, table, self._setting())
 
-    def long(self) -> Report:
-        figures, report = self.record.figures, self.short()
+    def _long(self) -> Report:
+        figures, report = self.record.figures, self._short()
         appendix = [
             self._wide("Mean estimate", figures["estimate"].mean(axis=0)),
             self._wide("SD of estimates", figures["estimate"].std(axis=0, ddof=1)),
             self._wide("Mean SE", figures["std_error"].mean(axis=0)),
         ]
-        return replace(report, appendix=appendix, notes=[*report.notes, self.sentence()])
+        return replace(report, appendix=appendix, notes=[*report.notes, self._sentence()])
 
-    def plots(self) -> dict[str, Callable[..., Any]]:
+    def _plots(self) -> dict[str, Callable[..., Any]]:
         return {"power": self._plot_power, "null": self._plot_null}
 
     def _plot_power(self, ax: Any) -> Any:
         record = self.record
         axis = next(iter(record.settings[0]), None)
         if axis is None or len({setting[axis] for setting in record.settings}) == 1:
-            stub, *columns = self.short().table.columns
+            stub, *columns = self._short().table.columns
             series = {column.header: replace(column, header=_RATE) for column in columns}
             return plots.dots(ax, stub.values, series)
         lines: dict[str, tuple[list[Any], list[float]]] = {}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from zipinf import checks, multiplicity
 from zipinf.errors import ArgumentError, listing
 from zipinf.report.combined.record import CombinedRecord
-from zipinf.report.combined.result import Combined
+from zipinf.report.combined.report import Combined
 from zipinf.report.result import Result
 
 
@@ -46,9 +46,8 @@ def table(
         results = list(results.values())
     results = [results] if isinstance(results, Result) else list(results)
     _check_one_family(results)
-    presenters = [result.presenter for result in results]
     if names is None:
-        names = [presenter.name() for presenter in presenters]
+        names = [result._name() for result in results]
         if len(set(names)) < len(names):
             names = [f"({number}) {name}" for number, name in enumerate(names, 1)]
     names = [name if isinstance(name, str) else str(name) for name in names]
@@ -58,9 +57,9 @@ def table(
     if adjust is not None:
         adjust = multiplicity.check_name(adjust)
     if value is None:
-        value = presenters[0].headline if adjust is None else "p_adjusted"
-    for presenter in presenters:
-        for entries in presenter.entries().values():
+        value = results[0]._headline if adjust is None else "p_adjusted"
+    for result in results:
+        for entries in result._entries().values():
             keys = [column.key for column in entries.columns if column.kind != "text"]
             if adjust is not None and "p_value" not in keys:
                 raise ArgumentError("adjust= applies only to results that have p-values.")
@@ -69,9 +68,7 @@ def table(
 
 
 def _check_one_family(results: Sequence[object]) -> None:
-    families = {
-        result.presenter.family if isinstance(result, Result) else None for result in results
-    }
-    if len(families) != 1 or families <= {None, Combined.presenter_type.family}:
+    families = {result._family if isinstance(result, Result) else None for result in results}
+    if len(families) != 1 or families <= {None, Combined._family}:
         found = listing(sorted({type(result).__name__ for result in results})) or "none"
         raise ArgumentError(f"results must be zipinf results of one kind, but has {found}.")

@@ -1,4 +1,4 @@
-"""Line up the reports of several results."""
+"""Several results side by side."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from zipinf.report import plots
 from zipinf.report.combined.record import CombinedRecord
 from zipinf.report.model import Column, Report, Table
 from zipinf.report.numbers import counted
-from zipinf.report.presenter import Presenter
+from zipinf.report.result import Result
 
 
 def _column(table: Table, key: str) -> Column:
@@ -40,23 +40,28 @@ def _in_order(column: Column, order: list[int]) -> Column:
     )
 
 
-@dataclass(frozen=True)
-class CombinedPresenter(Presenter):
-    record: CombinedRecord
+@dataclass(frozen=True, repr=False, eq=False)
+class Combined(Result):
+    """Several results side by side, from :func:`table`. Its one kind of plot is ``"dots"``."""
 
-    family = "combined"
+    record: CombinedRecord
+    _family = "combined"
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        """The results, in the order given."""
+        return self.record.results
 
     @cached_property
-    def _parts(self) -> dict[str, Presenter]:
-        pairs = zip(self.record.names, self.record.results, strict=True)
-        return {name: result.presenter for name, result in pairs}
+    def _parts(self) -> dict[str, Result]:
+        return dict(zip(self.record.names, self.record.results, strict=True))
 
     @cached_property
     def _tables(self) -> dict[str, Table]:
         return {
             f"{name}, {part}" if part else name: table
-            for name, presenter in self._parts.items()
-            for part, table in presenter.entries().items()
+            for name, result in self._parts.items()
+            for part, table in result._entries().items()
         }
 
     @cached_property
@@ -67,22 +72,22 @@ class CombinedPresenter(Presenter):
         p_values[tested] = adjust(p_values[tested], self.record.adjust or "none")
         return p_values
 
-    def tidy(self) -> pd.DataFrame:
-        frames = {name: presenter.tidy() for name, presenter in self._parts.items()}
+    def _tidy(self) -> pd.DataFrame:
+        frames = {name: result._tidy() for name, result in self._parts.items()}
         stacked = pd.concat(frames, names=["result"]).reset_index(level=0).reset_index(drop=True)
         if self.record.adjust is not None:
             stacked["p_adjusted"] = stacked.p_value.where(np.isnan(self._adjusted), self._adjusted)
         return stacked
 
-    def glance(self) -> pd.DataFrame:
+    def _glance(self) -> pd.DataFrame:
         """One row, with the settings that all the results share."""
-        rows = pd.concat([part.glance() for part in self._parts.values()], ignore_index=True)
+        rows = pd.concat([part._glance() for part in self._parts.values()], ignore_index=True)
         if self.record.adjust is not None:
             rows["adjust"] = self.record.adjust
         return rows.loc[:0, rows.nunique(dropna=False) == 1].assign(n_results=len(rows))
 
-    def sentence(self) -> str:
-        sentences = list(dict.fromkeys(part.sentence() for part in self._parts.values()))
+    def _sentence(self) -> str:
+        sentences = list(dict.fromkeys(part._sentence() for part in self._parts.values()))
         if self.record.adjust is not None:
             sentences.append(self._across())
         return " ".join(sentences)
@@ -104,8 +109,8 @@ class CombinedPresenter(Presenter):
         ]
         return [*common, *own]
 
-    def cautions(self) -> list[str]:
-        return self._attributed({name: part.cautions() for name, part in self._parts.items()})
+    def _cautions(self) -> list[str]:
+        return self._attributed({name: part._cautions() for name, part in self._parts.items()})
 
     def _chosen(self) -> dict[str, Column]:
         """The column that is shown of each result, on that result's own rows."""
@@ -129,7 +134,7 @@ class CombinedPresenter(Presenter):
             columns[name] = _in_order(column, [places.get(row, -1) for row in rows])
         return replace(next(iter(stubs.values())), values=rows), columns
 
-    def short(self) -> Report:
+    def _short(self) -> Report:
         stub, columns = self._lined_up()
         named = [
             replace(column, key=name, header=name, note="") for name, column in columns.items()
@@ -139,9 +144,9 @@ class CombinedPresenter(Presenter):
         notes = self._attributed(legends)
         if self.record.value == "p_adjusted" and self.record.adjust is None and len(columns) > 1:
             notes.append("There is no adjustment across the results. For one, give adjust=.")
-        notes += self._attributed({name: part.setting() for name, part in self._parts.items()})
+        notes += self._attributed({name: part._setting() for name, part in self._parts.items()})
 
-        reports = [part.short() for part in self._parts.values()]
+        reports = [part._short() for part in self._parts.values()]
         titles = {report.title for report in reports}
         title = titles.pop() if len(titles) == 1 else "Results side by side"
         rank = named[0].key if first.kind == "p" else None
@@ -149,10 +154,12 @@ class CombinedPresenter(Presenter):
         symbols = reports[0].symbols
         return Report(title, [f"Entries: {first.header}."], table, notes, symbols=symbols)
 
-    def long(self) -> Report:
-        return replace(self.short(), appendix=[part.short().table for part in self._parts.values()])
+    def _long(self) -> Report:
+        return replace(
+            self._short(), appendix=[part._short().table for part in self._parts.values()]
+        )
 
-    def plots(self) -> dict[str, Callable[..., Any]]:
+    def _plots(self) -> dict[str, Callable[..., Any]]:
         return {"dots": self._dots}
 
     def _dots(self, ax: Any) -> Any:

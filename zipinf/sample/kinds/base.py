@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Likelihood:
         """Minus the log-likelihood of one model."""
         raise NotImplementedError
 
-    def slopes(self, eta: Array, weights: Array) -> Array:
+    def gradient(self, eta: Array, weights: Array) -> Array:
         """The derivative of the loss by each η, for many models at once. May overwrite `eta`."""
         raise NotImplementedError
 
@@ -39,10 +39,18 @@ class Likelihood:
         """For one equation, the second derivative by each η, or a bound on it."""
         raise NotImplementedError
 
-    def information(self, q: Array, eta: Array, weights: Array) -> Array:
+    def hessian(self, q: Array, eta: Array, weights: Array) -> Array:
         """One model's second derivatives by its coefficients β, where η = β q."""
         scaled = q * np.sqrt(self.curvatures(eta[0], weights))
         return scaled @ scaled.T
+
+    def working(self, eta: Array, weights: Array, least: Array | float) -> tuple[Array, Array]:
+        """The response and the weights of the nearest least squares problem, for each equation.
+
+        No curvature counts as less than `least`.
+        """
+        curvatures = np.maximum(self.curvatures(eta, weights), least)
+        return eta - self.gradient(eta.copy(), weights) / curvatures, curvatures
 
     def levels(self, eta: Array, weights: Array) -> Array:
         """If the loss ignores the intercept, what `predictions` needs added to each model's η."""
@@ -77,15 +85,13 @@ class Kind:
     """
 
     name: ClassVar[str]
-    called: ClassVar[str]
-    """What messages say that such a response is."""
-    feature: ClassVar[str] = "mean"
-    """What of the response a variable must change in order to matter."""
     is_plain: ClassVar[bool] = False
     """Whether it is numbers or classes, which every learner takes as they are."""
     link: ClassVar[str] = "identity"
     """For numbers, the scale on which effects should add up: "identity", "log" or "logit"."""
     needs_intercept: ClassVar[bool] = False
+    has_risk_sets: ClassVar[bool] = False
+    """Whether its likelihood compares rows that are at risk together, and predicts their risks."""
     weighs_classes_equally: ClassVar[bool] = False
     """Whether the rarer of two outcomes sets the degrees of freedom, under every criterion."""
     criteria: ClassVar[tuple[str, ...]] = ()
@@ -100,11 +106,6 @@ class Kind:
         return ()
 
     @property
-    def linear_name(self) -> str:
-        """What reports call the "linear" learner."""
-        raise NotImplementedError
-
-    @property
     def scored_as(self) -> "Kind":
         """The kind of its `cases`."""
         return self
@@ -112,27 +113,6 @@ class Kind:
     @property
     def has_likelihood(self) -> bool:
         return self.likelihood(np.empty(0)) is not None
-
-    @property
-    def when(self) -> str:
-        """What a criterion's name needs after it, such as " at time 5"."""
-        return ""
-
-    def class_name(self, response: str, code: int) -> str:
-        """What a plot calls one of the classes that are scored."""
-        return f"{response} = {self.scored_as.classes[code]}"
-
-    def facts(self, y: Array) -> dict[str, Any]:
-        """Columns for `glance()`."""
-        return {}
-
-    def describe(self, response: str, y: Array) -> list[str]:
-        """Sentences that a report needs in order to be read rightly."""
-        return []
-
-    def cautions(self, y: Array) -> list[str]:
-        """Sentences that must go wherever a score goes."""
-        return []
 
     def scored_rows(self, y: Array) -> Array | None:
         """The rows on which predictions can be judged, or None for all."""
@@ -146,7 +126,7 @@ class Kind:
         """The criteria that the linear fit itself minimises."""
         raise NotImplementedError
 
-    def strata(self, y: Array) -> Array | None:
+    def fold_groups(self, y: Array) -> Array | None:
         """A number for each row, which folds should share out evenly."""
         return None
 
@@ -185,17 +165,24 @@ class Kind:
         """
         raise NotImplementedError
 
-    def mend(self, predictions: Array, y: Array, weights: Array | None) -> set[str]:
-        """For a stand-in: overwrite its predictions with the true kind's. Returns any notes."""
+    def mend(self, predictions: Array, mean: Array) -> set[str]:
+        """For a stand-in with this mean: turn predictions into the true kind's. Gives notes."""
         return set()
 
     def offsets(self, y: Array) -> Array:
         """If there is an offset, each row's."""
         raise NotImplementedError
 
+    def shift(self, predictions: Array, offsets: Array) -> Array:
+        """If there is an offset, a learner's predictions once that is allowed for."""
+        raise NotImplementedError
+
     def with_offset(self, y: Array, predictions: Array) -> Array:
-        """A learner's predictions, once each row's offset is allowed for."""
-        return predictions
+        return self.shift(predictions, self.offsets(y)) if self.offset else predictions
+
+    def for_association(self, y: Array) -> tuple["Kind", Array, Array | float]:
+        """The simplest response that has the same tests of importance, and what was taken off."""
+        return self, y, 0.0
 
     def misfit(self, y: Array, predictions: Array, weights: Array) -> float:
         """The total loss of a learner's predictions, by which it may choose a penalty."""
@@ -217,6 +204,6 @@ class Kind:
         """The kind and the response that a learner sees in some training rows."""
         return self, y
 
-    def widen(self, predictions: Array, seen: "Kind") -> Array:
+    def widen(self, predictions: Array, trained_on: "Kind") -> Array:
         """Predictions made for the kind that `among` gave, as predictions for this one."""
         return predictions

@@ -7,7 +7,6 @@ Criteria are those of the single trials, and the row is the independent unit.
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy
@@ -17,6 +16,7 @@ from zipinf.errors import DataError
 from zipinf.sample.cases import Cases
 from zipinf.sample.kinds.base import Kind, Likelihood, StandIn, dispersion
 from zipinf.sample.kinds.classes import Classes, two_classes
+from zipinf.sample.kinds.logistic import Logistic
 from zipinf.sample.kinds.numbers import Numbers, raise_zeros
 
 _LARGEST_OFFSET = 30
@@ -25,7 +25,6 @@ _LARGEST_OFFSET = 30
 @dataclass(frozen=True, kw_only=True)
 class Binomial(Kind):
     name = "binomial"
-    called = "a number of successes"
     criteria = ("cross_entropy", "deviance", "brier", "auc", "accuracy", "mse", "r2")
 
     labels: tuple[str, ...] = ()
@@ -45,29 +44,8 @@ class Binomial(Kind):
         return kind, np.column_stack([successes, trials - successes, shifts])
 
     @property
-    def linear_name(self) -> str:
-        return "logistic regression" if self.labels else "binomial regression"
-
-    @property
     def scored_as(self) -> Kind:
         return Classes(self.labels or ("failure", "success"))
-
-    def describe(self, response: str, y: Array) -> list[str]:
-        if self.labels:
-            return self.scored_as.describe(response, y[:, 0])
-        successes, trials = y[:, 0].sum(), self.trials(y)
-        return [
-            f"Outcome: {response}, with {successes:,.0f} successes in {trials:,.0f} trials.",
-            "Scores are per trial, and the trials of a row may be dependent.",
-        ]
-
-    def class_name(self, response: str, code: int) -> str:
-        return super().class_name(response, code) if self.labels else self.scored_as.classes[code]
-
-    def facts(self, y: Array) -> dict[str, Any]:
-        if self.labels:
-            return {"event": self.labels[1]}
-        return {"n_events": int(y[:, 0].sum()), "n_trials": int(self.trials(y))}
 
     def trials(self, y: Array) -> float:
         return float(y[:, :2].sum())
@@ -78,7 +56,7 @@ class Binomial(Kind):
     def fitted_criteria(self) -> tuple[str, ...]:
         return self.scored_as.fitted_criteria()
 
-    def strata(self, y: Array) -> Array:
+    def fold_groups(self, y: Array) -> Array:
         """0 for a row with only failures, 1 with only successes, and 2 with both."""
         return np.select([y[:, 0] == 0, y[:, 1] == 0], [0, 1], 2)
 
@@ -116,15 +94,17 @@ class Binomial(Kind):
         return np.asarray(scipy.special.expit(scipy.optimize.brentq(excess, -100, 100)))
 
     def likelihood(self, y: Array) -> Likelihood:
-        return BinomialLogistic(y)
+        """Divided by the mean number of trials, so that the fits' tolerances suit any counts."""
+        successes, failures, offset = y.reshape(-1, 3).T
+        trials = successes + failures
+        scale = trials.mean() if len(trials) else 1.0
+        return Logistic(successes / scale, trials / scale, offset if self.offset else None)
 
     def offsets(self, y: Array) -> Array:
         return y[:, 2]
 
-    def with_offset(self, y: Array, predictions: Array) -> Array:
-        if not self.offset:
-            return predictions
-        return scipy.special.expit(scipy.special.logit(np.clip(predictions, 0, 1)) + y[:, 2])
+    def shift(self, predictions: Array, offsets: Array) -> Array:
+        return scipy.special.expit(scipy.special.logit(np.clip(predictions, 0, 1)) + offsets)
 
     def misfit(self, y: Array, predictions: Array, weights: Array) -> float:
         log_odds = scipy.special.logit(np.clip(predictions, 1e-15, 1 - 1e-15))
@@ -146,7 +126,7 @@ class Binomial(Kind):
         if classifier or self.labels:
             return two_classes(self.scored_as, successes, failures)
         trials = successes + failures
-        return StandIn(Shares(), np.arange(len(y)), successes / trials, trials)
+        return StandIn(Proportions(), np.arange(len(y)), successes / trials, trials)
 
     def as_numbers(self, y: Array, weights: Array, fitted: Array) -> tuple[Array, Array]:
         counts = self._without_offset(y, weights)
@@ -163,15 +143,14 @@ class Binomial(Kind):
 
 
 @dataclass(frozen=True)
-class Shares(Numbers):
+class Proportions(Numbers):
     name = "shares"
     link = "logit"
 
-    def mend(self, predictions: Array, y: Array, weights: Array | None) -> set[str]:
-        mean = float(self.baseline(y, weights))
-        notes = raise_zeros(predictions, mean)
+    def mend(self, predictions: Array, mean: Array) -> set[str]:
+        notes = raise_zeros(predictions, float(mean))
         failures = 1 - predictions
-        notes |= raise_zeros(failures, 1 - mean)
+        notes |= raise_zeros(failures, 1 - float(mean))
         predictions[:] = 1 - failures
         return notes
 
@@ -201,40 +180,3 @@ class Trials(Cases):
 
     def collect(self, losses: Array) -> Array:
         return self.totals(losses * self.weights) / self.row_weights
-
-
-class BinomialLogistic(Likelihood):
-    """With a = η + offset, a row's loss is trials × log(1 + exp(a)) - successes × a.
-
-    It is divided by the mean number of trials, so that the fits' tolerances suit any counts.
-    """
-
-    def __init__(self, y: Array) -> None:
-        self.y = y
-
-    @cached_property
-    def _scaled(self) -> Array:
-        """The successes and the trials, as rows."""
-        trials = self.y[:, 0] + self.y[:, 1]
-        return np.stack([self.y[:, 0], trials]) / trials.mean()
-
-    def start(self, weights: Array) -> Array:
-        successes, trials = self._scaled @ weights
-        log_odds = scipy.special.logit(np.clip(successes / trials, 1e-12, 1 - 1e-12))
-        return np.array([log_odds - np.average(self.y[:, 2], weights=weights)])
-
-    def loss(self, eta: Array, weights: Array) -> float:
-        successes, trials = self._scaled
-        log_odds = eta[0] + self.y[:, 2]
-        return float((trials * np.logaddexp(0, log_odds) - successes * log_odds) @ weights)
-
-    def slopes(self, eta: Array, weights: Array) -> Array:
-        successes, trials = self._scaled
-        return (trials * scipy.special.expit(eta + self.y[:, 2]) - successes) * weights
-
-    def curvatures(self, eta: Array, weights: Array) -> Array:
-        odds = np.exp(-np.abs(eta + self.y[:, 2]))
-        return self._scaled[1] * weights * odds / (1 + odds) ** 2
-
-    def predictions(self, eta: Array) -> Array:
-        return scipy.special.expit(eta[..., 0, :])

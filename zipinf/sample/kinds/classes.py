@@ -8,8 +8,8 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.errors import DataError
-from zipinf.report.numbers import names
 from zipinf.sample.kinds.base import Kind, Likelihood, StandIn
+from zipinf.sample.kinds.logistic import Logistic
 
 
 def narrow(shares: Array) -> Array:
@@ -32,21 +32,11 @@ def _after_first(predictions: Array) -> Array:
 @dataclass(frozen=True)
 class Classes(Kind):
     name = "classes"
-    called = "classes"
     is_plain: ClassVar[bool] = True
 
     @property
     def prediction_shape(self) -> tuple[int, ...]:
         return (len(self.classes),) if len(self.classes) > 2 else ()
-
-    @property
-    def linear_name(self) -> str:
-        return "multinomial regression" if len(self.classes) > 2 else "logistic regression"
-
-    def describe(self, response: str, y: Array) -> list[str]:
-        if len(self.classes) > 2:
-            return [f"Classes: {names(self.classes, 10)}."]
-        return [f"Event: {response} = {self.classes[1]}.", f"Events: {int(y.sum()):,}."]
 
     def default_criterion(self, outputs: Collection[str]) -> str:
         if "labels" in outputs:
@@ -56,7 +46,7 @@ class Classes(Kind):
     def fitted_criteria(self) -> tuple[str, ...]:
         return ("cross_entropy", "deviance")
 
-    def strata(self, y: Array) -> Array:
+    def fold_groups(self, y: Array) -> Array:
         return y
 
     def counts(self, y: Array, weights: Array | None = None) -> Array:
@@ -104,44 +94,15 @@ class Classes(Kind):
             return self, y.astype(int)
         return Classes(tuple(self.classes[code] for code in present)), np.searchsorted(present, y)
 
-    def widen(self, predictions: Array, seen: Kind) -> Array:
+    def widen(self, predictions: Array, trained_on: Kind) -> Array:
         """Give probability 0 to the classes that the training rows lack."""
-        if seen == self:
+        if trained_on == self:
             return predictions
-        if len(seen.classes) == 2:
+        if len(trained_on.classes) == 2:
             predictions = np.stack([1 - predictions, predictions], axis=-1)
         wide = np.zeros((*predictions.shape[:-1], len(self.classes)))
-        wide[..., [self.classes.index(label) for label in seen.classes]] = predictions
+        wide[..., [self.classes.index(label) for label in trained_on.classes]] = predictions
         return wide
-
-
-class Logistic(Likelihood):
-    """With s = 1 for an event and -1 otherwise, a row's loss is log(1 + exp(-s η))."""
-
-    def __init__(self, y: Array) -> None:
-        self.sign = 2.0 * y - 1
-
-    def loss(self, eta: Array, weights: Array) -> float:
-        margin = self.sign * eta[0]
-        losses = np.log1p(np.exp(-np.abs(margin))) + np.maximum(-margin, 0)
-        return float(losses @ weights)
-
-    def slopes(self, eta: Array, weights: Array) -> Array:
-        """-s / (1 + exp(s η)), worked in place, since the fits spend most of their time here."""
-        eta *= self.sign
-        with np.errstate(over="ignore"):
-            np.exp(eta, out=eta)
-        eta += 1
-        return np.divide(-self.sign * weights, eta, out=eta)
-
-    def information(self, q: Array, eta: Array, weights: Array) -> Array:
-        odds = np.exp(-np.abs(eta[0]))
-        scaled = q * (np.sqrt(weights * odds) / (1 + odds))
-        return scaled @ scaled.T
-
-    def predictions(self, eta: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return 1 / (1 + np.exp(-eta[..., 0, :]))
 
 
 class Multinomial(Likelihood):
@@ -165,13 +126,13 @@ class Multinomial(Likelihood):
         observed = (self.indicators * eta).sum(axis=0)
         return float((normaliser - observed) @ weights)
 
-    def slopes(self, eta: Array, weights: Array) -> Array:
+    def gradient(self, eta: Array, weights: Array) -> Array:
         slopes = self.shares(eta)
         slopes -= self.indicators
         slopes *= weights
         return slopes
 
-    def information(self, q: Array, eta: Array, weights: Array) -> Array:
+    def hessian(self, q: Array, eta: Array, weights: Array) -> Array:
         shares = self.shares(eta)
         blocks = np.empty((self.equations, len(q), self.equations, len(q)))
         for a in range(self.equations):

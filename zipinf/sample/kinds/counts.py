@@ -6,7 +6,6 @@ Learners predict the rate, and `with_offset` turns that into the expected count.
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy
@@ -28,8 +27,6 @@ _CONTROLS = 5
 @dataclass(frozen=True, kw_only=True)
 class Counts(Kind):
     name = "counts"
-    called = "a count"
-    feature = "rate"
     criteria = ("poisson_deviance", "mse", "r2", "mae")
 
     @classmethod
@@ -46,20 +43,8 @@ class Counts(Kind):
         return cls(offset=True), np.column_stack([counts, np.exp(offset)])
 
     @property
-    def linear_name(self) -> str:
-        return "Poisson regression"
-
-    @property
     def scored_as(self) -> Kind:
         return Numbers()
-
-    def describe(self, response: str, y: Array) -> list[str]:
-        events, exposure = y.sum(axis=0)
-        over = f" over an exposure of {plain(exposure)}" if self.offset else ""
-        return [f"Outcome: {response}, a count, with {plain(events)} events{over}."]
-
-    def facts(self, y: Array) -> dict[str, Any]:
-        return {"n_events": float(y[:, 0].sum())}
 
     def default_criterion(self, outputs: Collection[str]) -> str:
         return "poisson_deviance"
@@ -67,7 +52,7 @@ class Counts(Kind):
     def fitted_criteria(self) -> tuple[str, ...]:
         return ("poisson_deviance",)
 
-    def strata(self, y: Array) -> Array:
+    def fold_groups(self, y: Array) -> Array:
         return (y[:, 0] > 0).astype(int)
 
     def informative_rows(self, y: Array) -> int:
@@ -95,8 +80,8 @@ class Counts(Kind):
     def offsets(self, y: Array) -> Array:
         return np.log(y[:, 1])
 
-    def with_offset(self, y: Array, predictions: Array) -> Array:
-        return predictions * y[:, 1]
+    def shift(self, predictions: Array, offsets: Array) -> Array:
+        return predictions * np.exp(offsets)
 
     def misfit(self, y: Array, predictions: Array, weights: Array) -> float:
         return float(scipy.special.kl_div(y[:, 0], predictions * y[:, 1]) @ weights)
@@ -136,8 +121,8 @@ class Rates(Numbers):
     name = "rates"
     link = "log"
 
-    def mend(self, predictions: Array, y: Array, weights: Array | None) -> set[str]:
-        return raise_zeros(predictions, float(self.baseline(y, weights)))
+    def mend(self, predictions: Array, mean: Array) -> set[str]:
+        return raise_zeros(predictions, float(mean))
 
 
 @dataclass(frozen=True)
@@ -147,7 +132,7 @@ class Odds(Classes):
     name = "odds"
     level: float = 1.0
 
-    def mend(self, predictions: Array, y: Array, weights: Array | None) -> set[str]:
+    def mend(self, predictions: Array, mean: Array) -> set[str]:
         predictions *= self.level / np.maximum(1 - predictions, 1e-9)
         return set()
 
@@ -176,7 +161,7 @@ class Poisson(Likelihood):
     def curvatures(self, eta: Array, weights: Array) -> Array:
         return np.exp(np.minimum(eta, _LARGEST_ETA)) * (self._scaled[1] * weights)
 
-    def slopes(self, eta: Array, weights: Array) -> Array:
+    def gradient(self, eta: Array, weights: Array) -> Array:
         return self.curvatures(eta, weights) - self._scaled[0] * weights
 
     def predictions(self, eta: Array) -> Array:

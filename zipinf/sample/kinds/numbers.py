@@ -12,12 +12,7 @@ from zipinf.sample.kinds.base import Kind
 @dataclass(frozen=True)
 class Numbers(Kind):
     name = "numbers"
-    called = "a number"
     is_plain = True
-
-    @property
-    def linear_name(self) -> str:
-        return "least squares"
 
     def default_criterion(self, outputs: Collection[str]) -> str:
         return "mse"

@@ -9,6 +9,7 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.errors import DataError
+from zipinf.ranks import middles
 from zipinf.sample.kinds.base import Kind, Likelihood, StandIn
 from zipinf.sample.kinds.classes import Classes
 
@@ -18,21 +19,9 @@ _LEAST_GAP = 1e-12
 @dataclass(frozen=True)
 class Ordinal(Classes):
     name = "ordinal"
-    called = "ordered classes"
-    feature = "mean rank"
     is_plain = False
     needs_intercept = True
     criteria = ("rps", "cross_entropy", "deviance", "brier", "accuracy", "auc")
-
-    @property
-    def linear_name(self) -> str:
-        return "proportional odds regression"
-
-    def describe(self, response: str, y: Array) -> list[str]:
-        shown = self.classes
-        if len(shown) > 10:
-            shown = (*shown[:3], "...", shown[-1])
-        return [f"Outcome: {response}, in the order {' < '.join(shown)}."]
 
     def default_criterion(self, outputs: Collection[str]) -> str:
         return "accuracy" if "labels" in outputs else "rps"
@@ -61,13 +50,13 @@ class Ordinal(Classes):
         return (np.maximum(1 - np.sum(predictions**3, axis=1), 0) / 3)[:, None, None]
 
     def among(self, y: Array) -> tuple[Kind, Array]:
-        seen, codes = super().among(y)
-        return (Ordinal(seen.classes) if len(seen.classes) > 2 else seen), codes
+        trained_on, codes = super().among(y)
+        return (Ordinal(trained_on.classes) if len(trained_on.classes) > 2 else trained_on), codes
 
     def as_numbers(self, y: Array, weights: Array, fitted: Array) -> tuple[Array, Array]:
         """Midranks, as shares of the sample."""
         shares = self.baseline(y, weights)
-        return (np.cumsum(shares) - shares / 2)[y.astype(int)], np.ones(len(y))
+        return middles(shares)[y.astype(int)], np.ones(len(y))
 
     def stand_in(self, y: Array, weights: Array | None, classifier: bool) -> StandIn:
         return StandIn(Classes(self.classes), np.arange(len(y)), y, None)
@@ -123,7 +112,7 @@ class ProportionalOdds(Likelihood):
         losses = np.logaddexp(0, -a) + np.logaddexp(0, b) - np.log(-np.expm1(b - a))
         return float(losses[0] @ weights)
 
-    def slopes(self, eta: Array, weights: Array) -> Array:
+    def gradient(self, eta: Array, weights: Array) -> Array:
         a, b = self._neighbours(eta)
         repulsion = self._repulsion(a, b)
         flat = np.zeros((*eta.shape[:-2], 1, eta.shape[-2] * eta.shape[-1]))
@@ -131,7 +120,7 @@ class ProportionalOdds(Likelihood):
         flat[..., self._places[1]] = (scipy.special.expit(b) + repulsion) * weights
         return flat.reshape(eta.shape)
 
-    def information(self, q: Array, eta: Array, weights: Array) -> Array:
+    def hessian(self, q: Array, eta: Array, weights: Array) -> Array:
         (a,), (b,) = self._neighbours(eta)
         repulsion = self._repulsion(a, b)
         between = weights * repulsion * (1 + repulsion)

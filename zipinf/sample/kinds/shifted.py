@@ -14,13 +14,8 @@ from zipinf.sample.kinds.numbers import Numbers
 @dataclass(frozen=True, kw_only=True)
 class Shifted(Kind):
     name = "shifted"
-    called = "a number with an offset"
 
     offset: bool = True
-
-    @property
-    def linear_name(self) -> str:
-        return Numbers().linear_name
 
     @property
     def scored_as(self) -> Kind:
@@ -43,8 +38,11 @@ class Shifted(Kind):
     def offsets(self, y: Array) -> Array:
         return y[:, 1]
 
-    def with_offset(self, y: Array, predictions: Array) -> Array:
-        return predictions + y[:, 1]
+    def shift(self, predictions: Array, offsets: Array) -> Array:
+        return predictions + offsets
+
+    def for_association(self, y: Array) -> tuple[Kind, Array, Array]:
+        return Numbers(), y[:, 0] - y[:, 1], y[:, 1]
 
     def stand_in(self, y: Array, weights: Array | None, classifier: bool) -> StandIn:
         return StandIn(Numbers(), np.arange(len(y)), y[:, 0] - y[:, 1], None)

@@ -7,14 +7,13 @@ A prediction is the risk of the event by the horizon.
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError, LearnerError
 from zipinf.formula.covariates import Covariates
-from zipinf.report.numbers import counted, names, plain
+from zipinf.report.numbers import names, plain
 from zipinf.sample import follow_up
 from zipinf.sample.censoring import OUT_OF_REACH, CensoredCases, Censoring
 from zipinf.sample.kinds.base import Kind, Likelihood, StandIn
@@ -45,7 +44,7 @@ class Status(Classes):
 
     name = "status"
 
-    def mend(self, predictions: Array, y: Array, weights: Array | None) -> set[str]:
+    def mend(self, predictions: Array, mean: Array) -> set[str]:
         check_risks(predictions)
         return set()
 
@@ -56,9 +55,8 @@ _STATUS = Status(("no event", "event"))
 @dataclass(frozen=True, kw_only=True)
 class Times(Kind):
     name = "times"
-    called = "a time to event"
-    feature = "hazard"
     needs_intercept = True
+    has_risk_sets = True
     weighs_classes_equally = True
     criteria = ("brier", "auc", "c_index", "r2", "cross_entropy", "deviance", "accuracy")
 
@@ -84,8 +82,10 @@ class Times(Kind):
             )
         kind._check_counts(np.column_stack([time, event]), FEWEST, "")
         kind, y = kind._grouped(time, event, covariates)
-        if kind._out_of_reach(y) > MOST_OUT_OF_REACH * len(y):
-            raise DataError(f"{kind._reach(y)}. {kind._earlier_horizon(time, event, covariates)}")
+        if kind.out_of_reach(y) > MOST_OUT_OF_REACH * len(y):
+            raise DataError(
+                f"{kind.describe_reach(y)}. {kind._earlier_horizon(time, event, covariates)}"
+            )
         kind._check_counts(y, FEWEST, "")
         return kind, y
 
@@ -101,25 +101,25 @@ class Times(Kind):
         for share in 0.85 ** np.arange(1, 20):
             horizon = float(f"{share * self.horizon:.2g}")
             kind, y = Times(horizon=horizon)._grouped(time, event, covariates)
-            if 2 * kind._out_of_reach(y) <= len(y) and min(kind._counts(y)[:2]) >= FEWEST:
+            if 2 * kind.out_of_reach(y) <= len(y) and min(kind.counts(y)[:2]) >= FEWEST:
                 return f"Give an earlier one, such as horizon={horizon:.12g}."
         return "No earlier one has enough events. Analyse the rows with long follow-up alone."
 
-    def _counts(self, y: Array) -> list[int]:
-        """The rows in each of the four `strata`."""
-        return np.bincount(self.strata(y), minlength=4).tolist()
+    def counts(self, y: Array) -> list[int]:
+        """The rows in each of the four `fold_groups`."""
+        return np.bincount(self.fold_groups(y), minlength=4).tolist()
 
-    def _out_of_reach(self, y: Array) -> int:
-        return self._counts(y)[3]
+    def out_of_reach(self, y: Array) -> int:
+        return self.counts(y)[3]
 
-    def _reach(self, y: Array) -> str:
+    def describe_reach(self, y: Array) -> str:
         return (
-            f"{self._out_of_reach(y):,} of {len(y):,} rows, marked by {names(self.marked_by)}, had "
+            f"{self.out_of_reach(y):,} of {len(y):,} rows, marked by {names(self.marked_by)}, had "
             f"little or no chance of being followed until the horizon, {plain(self.horizon)}"
         )
 
     def _check_counts(self, y: Array, least: int, purpose: str) -> None:
-        followed, events, _, _ = self._counts(y)
+        followed, events, _, _ = self.counts(y)
         fewer = ", or fewer folds" if purpose else ""
         if events < least:
             raise DataError(
@@ -134,50 +134,11 @@ class Times(Kind):
             )
 
     @property
-    def linear_name(self) -> str:
-        return "Cox regression"
-
-    @property
     def scored_as(self) -> Kind:
         return _STATUS
 
-    @property
-    def when(self) -> str:
-        return f" at time {plain(self.horizon)}"
-
-    def describe(self, response: str, y: Array) -> list[str]:
-        events = int(y[:, 1].sum())
-        _, early_events, lost, out_of_reach = self._counts(y)
-        origin = "" if self.chosen else " (the median event time)"
-        among = f", among the {len(y) - out_of_reach:,} rows scored" if out_of_reach else ""
-        censoring = "Censoring is taken to be independent of the event time and the covariates."
-        if self.depends_on:
-            groups = counted(int(y[:, 2].max()) + 1, "group")
-            censoring = (
-                f"Censoring depends on {names(self.depends_on)}. It is taken to be independent of "
-                f"the event time within {groups} of rows with like follow-up."
-            )
-        return [
-            f"Outcome: {response}, with {events:,} events and {len(y) - events:,} censored rows.",
-            f"Horizon: {plain(self.horizon)}{origin}, with {early_events:,} events by then and "
-            f"{lost:,} rows censored earlier{among}.",
-            censoring,
-        ]
-
-    def cautions(self, y: Array) -> list[str]:
-        if not self._out_of_reach(y):
-            return []
-        return [f"{self._reach(y)}. The scores leave them out, and are about the other rows."]
-
     def scored_rows(self, y: Array) -> Array | None:
-        return np.flatnonzero(y[:, 2] != OUT_OF_REACH) if self._out_of_reach(y) else None
-
-    def class_name(self, response: str, code: int) -> str:
-        return f"{_STATUS.classes[code]} by time {plain(self.horizon)}"
-
-    def facts(self, y: Array) -> dict[str, Any]:
-        events = int(y[:, 1].sum())
-        return {"horizon": self.horizon, "n_events": events, "n_censored": len(y) - events}
+        return np.flatnonzero(y[:, 2] != OUT_OF_REACH) if self.out_of_reach(y) else None
 
     def default_criterion(self, outputs: Collection[str]) -> str:
         return "accuracy" if "labels" in outputs else "brier"
@@ -185,7 +146,7 @@ class Times(Kind):
     def fitted_criteria(self) -> tuple[str, ...]:
         return ()
 
-    def strata(self, y: Array) -> Array:
+    def fold_groups(self, y: Array) -> Array:
         """0 outlives the horizon, 1 has its event by then, 2 is unknown and 3 out of reach."""
         time, event = y[:, 0], y[:, 1] == 1
         strata = np.select([event & (time <= self.horizon), time < self.horizon], [1, 2], 0)
@@ -210,7 +171,7 @@ class Times(Kind):
         """Kaplan-Meier's risk, or its mean over the groups."""
         cases = self.cases(y, weights)
         assert cases.weights is not None
-        in_reach = cases.censoring.weights[self.strata(y) != 3]
+        in_reach = cases.censoring.weights[self.fold_groups(y) != 3]
         return np.asarray(cases.y @ cases.weights / in_reach.sum())
 
     def likelihood(self, y: Array) -> "Cox":
@@ -221,12 +182,16 @@ class Times(Kind):
         """The linear predictor that gives these risks."""
         return np.log(-np.log1p(-np.clip(risks, _TINY, 1 - 1e-16)))[None]
 
+    def for_association(self, y: Array) -> tuple[Kind, Array, float]:
+        """A test of the hazard needs no weights for censoring, and uses every row."""
+        return Times(horizon=self.horizon), y[:, :2], 0.0
+
     def misfit(self, y: Array, predictions: Array, weights: Array) -> float:
         return self.likelihood(y).loss(self.log_hazards(predictions), weights)
 
     def residuals(self, y: Array, predictions: Array) -> Array:
         """Martingale residuals, if the hazards are proportional."""
-        return -self.likelihood(y).slopes(self.log_hazards(predictions), np.ones(len(y))).T
+        return -self.likelihood(y).gradient(self.log_hazards(predictions), np.ones(len(y))).T
 
     def as_numbers(self, y: Array, weights: Array, fitted: Array) -> tuple[Array, Array]:
         """Events over expected events, whose weighted residuals are martingale residuals."""
@@ -279,7 +244,7 @@ class Cox(Likelihood):
         risks *= self.sets.while_at_risk(ties.mass / self.totals(risks, ties), ties)
         return risks
 
-    def slopes(self, eta: Array, weights: Array) -> Array:
+    def gradient(self, eta: Array, weights: Array) -> Array:
         slopes = self.expected(eta, weights)
         slopes -= weights * self.y[:, 1]
         return slopes
@@ -287,7 +252,7 @@ class Cox(Likelihood):
     def curvatures(self, eta: Array, weights: Array) -> Array:
         return self.expected(eta, weights)
 
-    def information(self, q: Array, eta: Array, weights: Array) -> Array:
+    def hessian(self, q: Array, eta: Array, weights: Array) -> Array:
         """The intercept is given some curvature, so that there is an inverse. No slope changes."""
         ties = self.sets.ties(weights)
         risks = self.risks(eta[0], weights)

@@ -38,6 +38,11 @@ METHOD_OPTIONS = ("tau", "variance", "rho", "c")
 _UNSET = Settings()
 
 
+def settings_of(options: Mapping[str, Any]) -> Settings:
+    """From a public call's arguments, by name."""
+    return updated(Settings(), **{name: options[name] for name in _CHECKS})
+
+
 def updated(settings: Settings, **given: Any) -> Settings:
     values = {name: _CHECKS[name](value) for name, value in given.items()}
     settings = replace(settings, **values)

@@ -11,11 +11,12 @@ import pandas as pd
 from zipinf import checks
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError
-from zipinf.extremum.methods import Method
-from zipinf.extremum.trial import Arms, Trial
+from zipinf.extremum.methods import BoundMethod
 from zipinf.formula.design import Design
 from zipinf.sample.kinds.classes import Classes
-from zipinf.sample.response import Response, for_bound, name_the_event, typed
+from zipinf.sample.kinds.times import Times
+from zipinf.sample.response import Response, name_the_event, typed
+from zipinf.sample.trial import Arms, Trial
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class Estimand:
     name: str
     y: Array
     sign: int
@@ -83,16 +84,12 @@ def possible(bounds: tuple[float, float], subject: Subject) -> tuple[float, floa
 
 
 def settle(
-    design: Design, sign: int, method: Method, bounds: Any, trial: Trial | None, horizon: Any
-) -> Outcomes:
-    censored = 0
-    horizon = None if horizon is None else checks.horizon(horizon)
-    if design.event is not None:
-        response, censored = _by_horizon(design, design.event, horizon, sign, trial)
-    elif horizon is None:
-        response = for_bound(design.name, design.y)
-    else:
-        raise ArgumentError("horizon applies only to a response written as Surv(time, event).")
+    design: Design, response: Response, sign: int, method: BoundMethod, bounds: Any
+) -> Estimand:
+    trial, horizon, censored = response.trial, None, 0
+    if isinstance(response.kind, Times):
+        horizon = response.kind.horizon
+        response, censored = _by_horizon(response, horizon, sign)
     low, high = _default_range(response, method) if bounds is None else _range(response, bounds)
     is_number = design.event is None and not design.logical and not response.kind.classes
     if bounds is None and is_number and not (method.chosen and method.binary):
@@ -107,7 +104,7 @@ def settle(
     event = None
     if isinstance(design.y, pd.Categorical):
         event = response.kind.classes[-1] if y.any() else "yes"
-    return Outcomes(
+    return Estimand(
         name=response.name,
         y=y,
         sign=sign,
@@ -124,25 +121,14 @@ def settle(
     )
 
 
-def _by_horizon(
-    design: Design, event: Array, horizon: float | None, sign: int, trial: Trial | None
-) -> tuple[Response, int]:
+def _by_horizon(response: Response, horizon: float, sign: int) -> tuple[Response, int]:
     """Whether the event came by the horizon. A row censored before it counts against the claim."""
-    if horizon is None:
-        raise ArgumentError(
-            f"{design.name} needs horizon=, the time by which the risk of the event is taken. "
-            "Choose it before you look at the responses."
-        )
-    times = np.asarray(design.y)
-    if horizon > times.max():
-        raise checks.refuse(
-            "horizon", horizon, f"above 0 and at most the longest follow-up, {times.max():g}"
-        )
+    times, event, trial = response.values[:, 0], response.values[:, 1] == 1, response.trial
     unknown = ~event & (times < horizon)
     # An event raises the risk. In a control row it lowers the effect.
     against = sign > 0 if trial is None else trial.treated == (sign > 0)
     y = np.where(unknown, against, event & (times <= horizon)).astype(float)
-    return Response(design.name, y, Classes(("0", "1"))), int(unknown.sum())
+    return Response(response.name, y, Classes(("0", "1"))), int(unknown.sum())
 
 
 def _refuse_constant(response: Response) -> None:
@@ -156,7 +142,7 @@ def _refuse_constant(response: Response) -> None:
         )
 
 
-def _default_range(response: Response, method: Method) -> tuple[float, float]:
+def _default_range(response: Response, method: BoundMethod) -> tuple[float, float]:
     y, name = response.values, response.name
     if np.all((y == 0) | (y == 1)):
         return 0.0, 1.0
@@ -192,7 +178,9 @@ def _range(response: Response, bounds: Any) -> tuple[float, float]:
     return low, high
 
 
-def _check_ends(method: Method, sign: int, low: float, high: float, trial: Trial | None) -> None:
+def _check_ends(
+    method: BoundMethod, sign: int, low: float, high: float, trial: Trial | None
+) -> None:
     """Rare values far out on one side could hide any mean, so that side needs a limit."""
     if not method.needs_range or math.isfinite(high - low):
         return

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from zipinf.checks import Array
 from zipinf.multiplicity import adjust
+from zipinf.variance.freedom import critical_value, upper_tail
 
 FIGURES = ("estimate", "std_error", "statistic", "p_value", "p_adjusted", "conf_low", "conf_high")
-"""The fields of `Effects` that tidy() and simulations report."""
+"""The fields of `Tests` that tidy() and simulations report."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Estimates(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Effects:
+class Tests:
     """Arrays with an entry for each test."""
 
     losses: Losses
@@ -77,22 +77,9 @@ def standardise(estimate: Array, variance: Array) -> Array:
     return np.divide(estimate, np.sqrt(variance), out=certain, where=variance > 0)
 
 
-def upper_tail(statistic: Array, df: float) -> Array:
-    if np.isinf(df):
-        return scipy.special.ndtr(-statistic)
-    return scipy.special.stdtr(df, -statistic)
-
-
-def critical_value(tail: float, df: float = np.inf) -> float:
-    """What the statistic exceeds with this probability."""
-    if np.isinf(df):
-        return float(-scipy.special.ndtri(tail))
-    return float(-scipy.special.stdtrit(df, tail))
-
-
 def conclude(
     found: Estimates, same_model: Array, alpha: float, adjustment: str, margin: float = 0.0
-) -> Effects:
+) -> Tests:
     """Test whether each gain exceeds `margin`.
 
     `same_model` marks the tests of a model against itself, which count for nothing.
@@ -114,7 +101,7 @@ def conclude(
     rejections = p_adjusted[None] <= alpha
     if found.redrawn is not None:
         rejections = adjusted(upper_tail(found.redrawn, found.df)) <= alpha
-    return Effects(
+    return Tests(
         losses=found.losses,
         estimate=estimate,
         std_error=tested(found.std_error),

@@ -1,9 +1,10 @@
 """Read the arms of a randomised trial, and turn its responses into estimates of the effect."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,11 @@ import pandas as pd
 from zipinf import checks
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError, FormulaError, listing
-from zipinf.extremum import randomisation
 from zipinf.formula.covariates import covariates
 from zipinf.formula.design import Design
+from zipinf.formula.labels import ANSWERS, printed
 from zipinf.formula.values import label
-from zipinf.sample.response import ANSWERS
+from zipinf.sample import randomisation
 from zipinf.tables.names import clean_name
 
 _CONTROLS = ("placebo", "control")
@@ -68,49 +69,60 @@ class Trial:
         return np.maximum(room_above / self.arms.least, room_below / (1 - self.arms.most))
 
 
-def columns(treatment: Any, control: Any, propensity: Any) -> dict[str, Any]:
-    """The options that the design must read, and keep out of the dot."""
-    if treatment is None:
-        for name, value in (("propensity", propensity), ("control", control)):
-            if value is not None:
-                raise ArgumentError(f"{name} applies only with treatment=, the column of arms.")
-        return {}
-    if propensity is None:
-        raise ArgumentError(
-            "treatment needs propensity=, the chance of treatment that the trial's design gave "
-            "each row: a number such as 0.5, or a column. An estimated propensity is not valid."
-        )
-    if isinstance(propensity, Real):
-        checks.share("propensity", propensity)
-        return {"treatment": treatment}
-    return {"treatment": treatment, "propensity": propensity}
+class Assignment(NamedTuple):
+    """The options that describe a trial, as the user gave them."""
 
+    treatment: Any
+    control: Any
+    propensity: Any
 
-def read(design: Design, treatment: Any, control: Any, propensity: Any) -> Trial | None:
-    if treatment is None:
-        return None
-    column = clean_name(treatment) if np.ndim(treatment) == 0 else "treatment"
-    values = pd.Categorical(design.options["treatment"]).remove_unused_categories()
-    labels = [f"{one:.15g}" if isinstance(one, float) else str(one) for one in values.categories]
-    if len(labels) != 2:
-        raise DataError(
-            f"The treatment {column!r} must have two arms in the rows used, but has "
-            f"{len(labels):,}: {listing(labels)}. Keep the rows of the two that you compare."
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Assignment | None":
+        given = cls(*(options.get(name) for name in cls._fields))
+        if given.treatment is None:
+            for name in ("propensity", "control"):
+                if options.get(name) is not None:
+                    raise ArgumentError(f"{name} applies only with treatment=, the column of arms.")
+            return None
+        if given.propensity is None:
+            raise ArgumentError(
+                "treatment needs propensity=, the chance of treatment that the trial's design gave "
+                "each row: a number such as 0.5, or a column. An estimated propensity is not valid."
+            )
+        if isinstance(given.propensity, Real):
+            checks.share("propensity", given.propensity)
+        return given
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        if isinstance(self.propensity, Real):
+            return {"treatment": self.treatment}
+        return {"treatment": self.treatment, "propensity": self.propensity}
+
+    def read(self, design: Design) -> Trial:
+        treatment, control, propensity = self
+        column = clean_name(treatment) if np.ndim(treatment) == 0 else "treatment"
+        values = pd.Categorical(design.options["treatment"]).remove_unused_categories()
+        labels = [printed(one) for one in values.categories]
+        if len(labels) != 2:
+            raise DataError(
+                f"The treatment {column!r} must have two arms in the rows used, but has "
+                f"{len(labels):,}: {listing(labels)}. Keep the rows of the two that you compare."
+            )
+        arm = 1 - _control_arm(column, values.categories, labels, control)
+        treated = values.codes == arm
+        _check_covariates(design, column if np.ndim(treatment) == 0 else None, treated)
+        chances = _chances(design, propensity)
+        arms = Arms(
+            column=column,
+            treated=labels[arm],
+            control=labels[1 - arm],
+            treated_rows=int(treated.sum()),
+            least=float(chances.min()),
+            most=float(chances.max()),
         )
-    arm = 1 - _control_arm(column, values.categories, labels, control)
-    treated = values.codes == arm
-    _check_covariates(design, column if np.ndim(treatment) == 0 else None, treated)
-    chances = _chances(design, propensity)
-    arms = Arms(
-        column=column,
-        treated=labels[arm],
-        control=labels[1 - arm],
-        treated_rows=int(treated.sum()),
-        least=float(chances.min()),
-        most=float(chances.max()),
-    )
-    randomisation.check(arms.column, arms.treated, treated, chances, covariates(design))
-    return Trial(arms, treated, chances)
+        randomisation.check(arms.column, arms.treated, treated, chances, covariates(design))
+        return Trial(arms, treated, chances)
 
 
 def _control_arm(column: str, levels: pd.Index, labels: list[str], control: Any) -> int:

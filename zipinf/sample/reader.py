@@ -1,7 +1,8 @@
-"""Choose the kind of response that a formula, `family=` and `horizon=` ask for."""
+"""Read a formula and a table as a sample: which kind of response it has, and any trial."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ from zipinf import checks, limits
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError, FormulaError, listing
 from zipinf.formula.covariates import Covariates, covariates
-from zipinf.formula.design import Design
+from zipinf.formula.design import Design, build
 from zipinf.formula.labels import ask_for_order, is_alphabetical, numbered_order
+from zipinf.formula.parser import Formula
 from zipinf.sample.kinds.binomial import Binomial
 from zipinf.sample.kinds.counts import Counts
 from zipinf.sample.kinds.ordinal import Ordinal
@@ -20,11 +22,14 @@ from zipinf.sample.kinds.times import Times
 from zipinf.sample.response import (
     Response,
     constant,
-    for_comparison,
     name_the_event,
     numbers,
+    numbers_or_classes,
     typed,
+    with_named_event,
 )
+from zipinf.sample.sample import RowLabels, Sample
+from zipinf.sample.trial import Assignment
 
 FAMILIES = ("auto", "gaussian", "binomial", "poisson", "ordinal")
 # No test or interval relies on a family's variance.
@@ -36,27 +41,94 @@ _AUTOMATIC = {
 _AS_PREDICTOR = "Enter it as a predictor in both models."
 
 
+class Reading(NamedTuple):
+    design: Design
+    response: Response
+    sample: Sample
+
+    @property
+    def scored_labels(self) -> RowLabels:
+        labels = RowLabels.of(self.design.table.index, self.design.rows)
+        return labels.only(self.sample.kind.scored_rows(self.sample.y))
+
+
+def read(formula: Formula, data: Any, options: Mapping[str, Any], folds: Any = None) -> Reading:
+    """`options` are a public call's, by name. `folds` are any labels that the user gave."""
+    reader = Reader.of(options)
+    cluster, weights, strata = (options[name] for name in ("cluster", "weights", "strata"))
+    design = build(
+        formula,
+        data,
+        {"cluster": cluster, "weights": weights, "strata": strata, "folds": folds},
+        allow=("Surv", "cbind", "offset"),
+        keep_missing=checks.choice("missing", options["missing"], ("drop", "keep")) == "keep",
+    )
+    if design.event is not None and strata is not None and cluster is None and weights is None:
+        raise ArgumentError(
+            "strata= names the strata of a survey, and changes only the variance: all rows would "
+            "share one baseline hazard, unlike in a stratified Cox model. To give each level its "
+            "own hazard, in proportion to the others', leave out strata= and add factor(...) of "
+            "that column to every model. For a survey, give its weights= too."
+        )
+    with design.blaming_dropped_rows():
+        response = reader.response(design)
+    return Reading(design, response, Sample.of(design, response))
+
+
 @dataclass(frozen=True)
-class Outcome:
+class Reader:
     """The options that say what the response is."""
 
     family: str = "auto"
     horizon: float | None = None
+    assignment: Assignment | None = None
+    for_bound: bool = False
+    """Whether its mean is to be bounded, so that no choice may be taken from the sample."""
 
     @classmethod
-    def of(cls, family: Any, horizon: Any) -> "Outcome":
+    def of(cls, options: Mapping[str, Any], for_bound: bool = False) -> "Reader":
+        family, horizon = options.get("family", "auto"), options.get("horizon")
         if isinstance(family, str) and family in _AUTOMATIC:
             raise ArgumentError(f'{_AUTOMATIC[family]}: leave out family="{family}".')
         if isinstance(family, str):
             family = _SYNONYMS.get(family, family)
-        horizon = None if horizon is None else checks.horizon(horizon)
-        return cls(checks.choice("family", family, FAMILIES), horizon)
+        return cls(
+            family=checks.choice("family", family, FAMILIES),
+            horizon=None if horizon is None else checks.horizon(horizon),
+            assignment=Assignment.of(options),
+            for_bound=for_bound,
+        )
 
-    def settle(self, design: Design, given: Covariates | None = None) -> Response:
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The options that the design must read, and keep out of the dot."""
+        return {} if self.assignment is None else self.assignment.columns
+
+    def response(self, design: Design, given: Covariates | None = None) -> Response:
         """`given` stands for the covariates of a design that has none."""
-        name, values, offset = design.name, design.y, design.offset
+        trial = None if self.assignment is None else self.assignment.read(design)
         if self.horizon is not None and design.event is None:
             raise ArgumentError("horizon= applies only to a response Surv(time, event).")
+        response = self._to_bound(design) if self.for_bound else self._to_predict(design, given)
+        return replace(response, trial=trial)
+
+    def _to_bound(self, design: Design) -> Response:
+        if design.event is None:
+            return with_named_event(design.name, design.y)
+        if self.horizon is None:
+            raise ArgumentError(
+                f"{design.name} needs horizon=, the time by which the risk of the event is taken. "
+                "Choose it before you look at the responses."
+            )
+        times = np.asarray(design.y)
+        if self.horizon > times.max():
+            rule = f"above 0 and at most the longest follow-up, {times.max():g}"
+            raise checks.refuse("horizon", self.horizon, rule)
+        y = np.column_stack([times, design.event])
+        return Response(design.name, y, Times(horizon=self.horizon))
+
+    def _to_predict(self, design: Design, given: Covariates | None) -> Response:
+        name, values, offset = design.name, design.y, design.offset
         suits = ("auto",) if design.trials is None else ("auto", "binomial")
         if self.family not in suits and (design.event is not None or design.trials is not None):
             raise ArgumentError(f'{name} has a kind of its own: leave out family="{self.family}".')
@@ -71,7 +143,7 @@ class Outcome:
             return _counts(name, values, offset)
         if self.family == "ordinal":
             return _ordinal(name, values, offset)
-        response = (_gaussian if self.family == "gaussian" else for_comparison)(name, values)
+        response = (_gaussian if self.family == "gaussian" else numbers_or_classes)(name, values)
         if self.family == "binomial" and len(response.kind.classes) != 2:
             raise DataError(
                 f'family="binomial" needs two classes, which {name!r} is not. For counts or '
@@ -134,8 +206,8 @@ def _ordinal(name: str, values: Array | pd.Categorical, offset: Array | None) ->
             f"{limits.ORDERED_CLASSES}. Group them with cut(), or leave out family=."
         )
     if count <= 2:
-        return for_comparison(name, values)
-    response = for_comparison(name, _in_order(name, values))
+        return numbers_or_classes(name, values)
+    response = numbers_or_classes(name, _in_order(name, values))
     return Response(name, response.values, Ordinal(response.kind.classes))
 
 

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from zipinf.checks import Array
-from zipinf.crossfit.folds import members, renumbered
 from zipinf.errors import DataError
 from zipinf.sample.cases import Cases
 from zipinf.sample.kinds.base import Kind
+from zipinf.sample.splits import Splits
+from zipinf.sample.words import words_for
 from zipinf.tables.rows import Account
+from zipinf.variance.units import Units
 
 
 class Census(NamedTuple):
@@ -28,86 +30,60 @@ class Census(NamedTuple):
 class HeldOut:
     y: Array
     kind: Kind
-    weights: Array | None
-    cluster: Array | None
-    folds: Array
-    """Repeats by rows: the fold in which each row was held out."""
+    units: Units
+    splits: Splits
     predictions: Array
     """Repeats by models by rows, and by classes if there are three or more."""
     models: tuple[str, ...]
     """What messages call each model."""
     notes: tuple[dict[str, int], ...]
     """For each repeat, what the learners want said, and of how many folds."""
-    strata: Array | None = None
-    """Each unit's stratum in a survey."""
     whole: Census | None = None
     """If some rows cannot be scored, the sample before they were left out."""
 
     @property
     def census(self) -> Census:
-        return self.whole or Census(self.y, self.units)
+        return self.whole or Census(self.y, self.units.count)
 
     def scored(self) -> "HeldOut":
         """Without the rows on which predictions cannot be judged."""
         rows = self.kind.scored_rows(self.y)
         if rows is None:
             return self
-        units, cluster = rows, None
-        if self.cluster is not None:
-            units, cluster = np.unique(self.cluster[rows], return_inverse=True)
-        if len(units) < 2:
+        units = self.units.among(rows)
+        if units.count < 2:
             raise DataError(
                 "The rows of only one cluster could be followed until the horizon, and a variance "
                 "needs two. Give an earlier horizon=."
             )
-        strata = self.strata
-        if strata is not None:
-            strata = np.concatenate([strata[units], np.delete(strata, units)])
-        weights = self.weights
-        if weights is not None:
-            weights = weights[rows] / weights[rows].mean()
         return replace(
             self,
             y=self.y[rows],
-            weights=weights,
-            cluster=cluster,
-            folds=renumbered(self.folds[:, rows]),
+            units=units,
+            splits=self.splits.among(rows),
             predictions=self.predictions.take(rows, axis=2),
-            strata=strata,
             whole=self.census,
         )
 
     @cached_property
     def cases(self) -> Cases:
-        return self.kind.cases(self.y, self.weights)
-
-    @property
-    def repeats(self) -> int:
-        return len(self.folds)
-
-    @property
-    def fold_count(self) -> int:
-        return int(self.folds[0].max()) + 1
-
-    @property
-    def units(self) -> int:
-        return len(self.y) if self.cluster is None else int(self.cluster.max()) + 1
+        return self.kind.cases(self.y, self.units.weights)
 
     def only(self, repeats: slice) -> "HeldOut":
         return replace(
             self,
-            folds=self.folds[repeats],
+            splits=self.splits.only(repeats),
             predictions=self.predictions[repeats],
             notes=self.notes[repeats],
         )
 
     def facts(self, account: Account) -> dict[str, Any]:
         """The columns of `glance()` that only some responses and samples have."""
-        facts = self.kind.facts(self.census.y)
+        facts = words_for(self.kind).facts(self.census.y)
         if self.whole is not None:
             facts["n_scored"] = len(self.y)
-        if self.strata is not None:
-            facts["n_strata"] = int(self.strata.max()) + 1
+        if self.units.strata is not None:
+            facts["n_strata"] = int(self.units.strata.max()) + 1
         if account.kept_cells:
             facts["n_missing_cells"] = account.kept_cells
         return facts
@@ -117,8 +93,8 @@ class HeldOut:
         counts: Counter[str] = Counter()
         for notes in self.notes:
             counts.update(notes)
-        sets = self.repeats * self.fold_count
-        return self.kind.cautions(self.census.y) + [
+        sets = self.splits.repeats * self.splits.folds
+        return words_for(self.kind).cautions(self.census.y) + [
             f"{note}, in {count:,} of {sets:,} training sets."
             for note, count in sorted(counts.items())
         ]
@@ -126,11 +102,10 @@ class HeldOut:
     def with_baselines(self, models: tuple[int, ...], quantile: float | None) -> "HeldOut":
         """With some models' predictions made again, as the training mean or quantile."""
         predictions = self.predictions.copy()
-        for repeat, labels in enumerate(self.folds):
-            for test in members(labels):
-                y = np.delete(self.y, test, axis=0)
-                weights = None if self.weights is None else np.delete(self.weights, test)
-                value = self.kind.baseline(y, weights, quantile=quantile)
+        for repeat in range(self.splits.repeats):
+            for train, test in self.splits.pairs(repeat):
+                weights = self.units.row_weights[train]
+                value = self.kind.baseline(self.y[train], weights, quantile=quantile)
                 value = self.kind.with_offset(self.y[test], value)
                 predictions[repeat][np.ix_(np.array(models), test)] = value
         return replace(self, predictions=predictions)

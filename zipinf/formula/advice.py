@@ -1,17 +1,24 @@
 """Rewrite the text of a formula without some columns, for an error to suggest."""
 
-import re
 from collections.abc import Collection, Sequence
 
-from zipinf.tables.names import NAME, clean_name, spell
-
-_TOKEN = re.compile(rf"""`[^`]*`|"[^"]*"|'[^']*'|{NAME}|\.?\d[\d.]*|\s+|.""", re.DOTALL)
+from zipinf.formula.scanner import scan
+from zipinf.tables.names import clean_name, spell
 
 Tokens = list[str]
 
 
+def _tokens(text: str) -> Tokens:
+    """The scanner's, with a space wherever the text has any."""
+    tokens, end = [], 0
+    for token in scan(text):
+        tokens += [" ", token.text] if token.start > end else [token.text]
+        end = token.end
+    return tokens
+
+
 def has_dot(formula: str) -> bool:
-    return "." in _TOKEN.findall(formula)
+    return "." in _tokens(formula)
 
 
 def leave_out(formula: str, names: Sequence[str], written: Collection[str]) -> str | None:
@@ -19,7 +26,7 @@ def leave_out(formula: str, names: Sequence[str], written: Collection[str]) -> s
 
     None if no term would be left.
     """
-    (_, response), *right = _split(_TOKEN.findall(formula), "~˜∼")
+    (_, response), *right = _split(_tokens(formula), "~")
     parts = []
     for _, part in _split(right[0][1], "|"):
         label, body = _unwrap(part)
@@ -34,7 +41,7 @@ def leave_out(formula: str, names: Sequence[str], written: Collection[str]) -> s
 def _model(tokens: Tokens, names: Sequence[str], written: Collection[str]) -> str:
     minus = "".join(f" - {spell(name)}" for name in names)
     text = ""
-    for sign, term in _split(tokens, "+-−–"):
+    for sign, term in _split(tokens, "+-"):
         term = _without(term, written)
         if not _text(term):
             continue
@@ -56,12 +63,12 @@ def _without(term: Tokens, written: Collection[str]) -> Tokens:
     factors = [factor for _, factor in _split(term, "*")]
     if len(factors) > 1 and all(map(_text, factors)):
         kept = (_text(_without(factor, written)) for factor in factors)
-        return _TOKEN.findall(" * ".join(filter(None, kept)))
+        return _tokens(" * ".join(filter(None, kept)))
     (_, base), *power = _split(term, "^")
     label, body = _unwrap(base, labels=("",))
     if body is not base and not label and (inner := _model(body, [], written)):
         exponents = "".join(f"^{_text(exponent)}" for _, exponent in power)
-        return _TOKEN.findall(f"({inner}){exponents}")
+        return _tokens(f"({inner}){exponents}")
     return []
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from zipinf.association.covariates import Covariates
 from zipinf.association.guard import undersmoothed
-from zipinf.association.sandwich import inverse_root
 from zipinf.checks import Array
 from zipinf.learners import quick_trees
 from zipinf.learners.penalised import Smoother
@@ -14,6 +13,8 @@ from zipinf.learners.quick_trees import Schedule
 from zipinf.learners.smooth import as_predictions, targets
 from zipinf.learners.stack import blend
 from zipinf.sample.kinds.base import Kind, dispersion
+from zipinf.sample.splits import Splits
+from zipinf.variance.matrices import inverse_root
 
 
 def trust_if_skewed(standardised: Array) -> float:
@@ -51,7 +52,7 @@ class Residuals(NamedTuple):
         return cls(values[:, None], 1 / sizes[:, None, None], 1.0)
 
 
-class Outcome(NamedTuple):
+class ResponseFit(NamedTuple):
     predictions: Array
     smooth_held_out: Array
     smooth_fitted: Array
@@ -61,18 +62,15 @@ class Outcome(NamedTuple):
 
 
 def regress(
-    covariates: Covariates, kind: Kind, y: Array, folds: Array, further: Array | None
-) -> Outcome:
-    """Stack the held-out predictions of the smooth fit, of trees and of any `further` learner.
-
-    `folds` has a row of labels for each repeat.
-    """
+    covariates: Covariates, kind: Kind, y: Array, splits: Splits, further: Array | None
+) -> ResponseFit:
+    """Stack the held-out predictions of the smooth fit, of trees and of any `further` learner."""
     events, columns = bool(kind.classes), targets(kind, y)
     fits = [covariates.smooth(target, events) for target in columns]
-    smooth = as_predictions([covariates.held_out(fit, folds[0]) for fit in fits])
+    smooth = as_predictions([covariates.held_out(fit, splits) for fit in fits])
     members = [smooth]
     if covariates.suit_trees(columns[0]):
-        members.append(as_predictions([_trees(covariates, t, folds, events) for t in columns]))
+        members.append(as_predictions([_trees(covariates, t, splits, events) for t in columns]))
     if further is not None:
         members.append(further)
     errors = np.stack([kind.residuals(y, member) for member in members])
@@ -81,15 +79,12 @@ def regress(
     smoothers = [undersmoothed(covariates.generous(target)) for target in columns]
     weakest = np.min([smoother.penalties for smoother in smoothers], axis=0)
     smoother = Smoother(covariates.features, covariates.weights, covariates.gram, weakest)
-    return Outcome(predictions, smooth, as_predictions([fit.fitted() for fit in fits]), smoother)
+    return ResponseFit(
+        predictions, smooth, as_predictions([fit.fitted() for fit in fits]), smoother
+    )
 
 
-def _trees(covariates: Covariates, target: Array, folds: Array, events: bool) -> Array:
+def _trees(covariates: Covariates, target: Array, splits: Splits, events: bool) -> Array:
     schedule = Schedule.of(target, covariates.dependence(target), events)
-    each = [
-        quick_trees.held_out(
-            covariates.binned, target, covariates.weights, labels, schedule, events
-        )
-        for labels in folds
-    ]
-    return np.mean(each, axis=0)
+    binned, weights = covariates.binned, covariates.weights
+    return quick_trees.held_out(binned, target, weights, splits, schedule, events)

@@ -15,12 +15,6 @@ import scipy
 from zipinf.checks import Array
 
 
-def positive_part(matrices: Array) -> Array:
-    """Symmetric matrices with their negative eigenvalues set to 0."""
-    values, vectors = np.linalg.eigh(matrices)
-    return vectors * np.maximum(values, 0)[..., None, :] @ vectors.mT
-
-
 def least_third(second: Array) -> Array:
     """With a handful of units the law is lumpy and its skewness can vanish. A χ² tail is safer."""
     return second**2 / 2

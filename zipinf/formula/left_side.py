@@ -40,7 +40,7 @@ class Left(NamedTuple):
     parts: tuple[Factor, ...]
 
 
-class Outcome(NamedTuple):
+class LeftValues(NamedTuple):
     y: Array | pd.Categorical
     event: Array | None = None
     trials: Array | None = None
@@ -89,12 +89,12 @@ def _time_and_event(formula: Formula, arguments: Sequence[tuple[str, Atom]]) -> 
     return [named[slot] for slot in slots if slot in named]
 
 
-def compute(left: Left, table: Table, rows: Array | None) -> Outcome:
+def compute(left: Left, table: Table, rows: Array | None) -> LeftValues:
     if left.call == "Surv":
         return _times(left, table, rows)
     if left.call == "cbind":
         successes, failures = (_counts(part, table, rows) for part in left.parts)
-        return Outcome(successes, trials=successes + failures)
+        return LeftValues(successes, trials=successes + failures)
     return _response(left.parts[0], table, rows)
 
 
@@ -115,12 +115,12 @@ def _one_column(factor: Factor, computed: Any) -> Array | pd.Categorical:
     return y
 
 
-def _response(factor: Factor, table: Table, rows: Array | None) -> Outcome:
+def _response(factor: Factor, table: Table, rows: Array | None) -> LeftValues:
     computed, _ = evaluation.compute(factor, table, rows)
     logical = isinstance(computed, pd.arrays.BooleanArray)
     if not factor.steps:
         logical = pd.api.types.infer_dtype(table.series(factor.columns[0]).dropna()) == "boolean"
-    return Outcome(_one_column(factor, computed), logical=logical)
+    return LeftValues(_one_column(factor, computed), logical=logical)
 
 
 def _not_negative(what: str, factor: Factor, values: Array | pd.Categorical) -> Array:
@@ -148,15 +148,15 @@ def _counts(factor: Factor, table: Table, rows: Array | None) -> Array:
     return whole
 
 
-def _times(left: Left, table: Table, rows: Array | None) -> Outcome:
+def _times(left: Left, table: Table, rows: Array | None) -> LeftValues:
     times = _not_negative("times", left.parts[0], _durations(left.parts[0], table, rows))
     if len(left.parts) == 1:
-        return Outcome(times, event=np.ones(len(times), dtype=bool))
+        return LeftValues(times, event=np.ones(len(times), dtype=bool))
     event = events(left, table, rows)
     if not event.any():
         status, code = left.parts[1].label, _event_code(left, table)
         raise DataError(f"{left.label} has no event: {status!r} is never {code}.")
-    return Outcome(times, event=event)
+    return LeftValues(times, event=event)
 
 
 def _is_converted(factor: Factor) -> bool:
@@ -230,7 +230,7 @@ def _event_code(left: Left, table: Table) -> int:
     )
 
 
-def describe_others(left: Left, table: Table, rows: Array | None, outcome: Outcome) -> list[str]:
+def describe_others(left: Left, table: Table, rows: Array | None, outcome: LeftValues) -> list[str]:
     """Which values of a column were not taken as the event, so that a slip among them shows."""
     source = left.parts[-1]
     if len(source.columns) > 1:

@@ -1,1 +1,0 @@
-"""The test of Chen et al. and its published rivals, which work fold by fold."""

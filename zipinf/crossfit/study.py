@@ -1,0 +1,96 @@
+"""From a sample and some candidates to their held-out predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from zipinf.crossfit import folds, seeds
+from zipinf.crossfit.fitting import Candidate, check_size, cross_fit
+from zipinf.crossfit.folds import FoldRule
+from zipinf.crossfit.heldout import HeldOut
+from zipinf.crossfit.parallel import Runner
+from zipinf.crossfit.splitters import TableRows
+from zipinf.errors import warn
+from zipinf.sample.reader import Reading
+from zipinf.sample.sample import Sample
+from zipinf.sample.splits import Splits
+
+
+@dataclass(frozen=True)
+class Study:
+    """Everything that is run in a study shares its rows, its folds and its seeds."""
+
+    sample: Sample
+    splits: Splits
+    runner: Runner
+    seed: int
+    quantile: float | None = None
+    """What a model with no columns predicts, if not the mean."""
+    steadied: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        reading: Reading,
+        candidates: Sequence[Candidate],
+        rule: FoldRule,
+        runner: Runner,
+        seed: int,
+        quantile: float | None,
+        may_repeat: bool,
+    ) -> "Study":
+        """With `may_repeat`, cheap fits are repeated unless the user has said how to split."""
+        sample, unasked = reading.sample, 1
+        if may_repeat and rule.repeats is None and rule.count is not None:
+            learners = dict.fromkeys(candidate.learner for candidate in candidates)
+            unasked = min(learner.cheap_repeats(sample) for learner in learners)
+        by_place, by_content = rule.repeats or 1, unasked if unasked > 1 else 0
+        with reading.design.blaming_dropped_rows():
+            check_size(sample, len(candidates), by_place + by_content)
+            labels = folds.assign(rule, sample, TableRows.of(reading.design), by_place, seed)
+        if by_content and rule.count is not None:
+            steady = folds.assign_by_content(rule.count, sample, by_content, seed)
+            labels = np.vstack([labels, steady])
+        return cls(sample, Splits(labels), runner, seed, quantile, steadied=by_content > 0)
+
+    def cautions(self, candidates: Sequence[Candidate]) -> tuple[str, ...]:
+        """For the report. Those of the learners are also given as warnings, before any fit."""
+        learners = dict.fromkeys(candidate.learner for candidate in candidates)
+        cautions = tuple(dict.fromkeys(filter(None, (one.caution() for one in learners))))
+        for caution in cautions:
+            warn(caution)
+        return cautions + self._of_unseen_levels()
+
+    def _of_unseen_levels(self) -> tuple[str, ...]:
+        """For each factor whose levels never occur in two folds, as if they were clusters."""
+        levels, labels, cautions = self.sample.levels, self.splits.labels[0], []
+        for factor in () if levels is None else levels.factors:
+            known = factor.codes >= 0
+            homes = np.empty(factor.count, int)
+            homes[factor.codes[known]] = labels[known]
+            if np.array_equal(homes[factor.codes[known]], labels[known]):
+                cautions.append(
+                    f"No held-out row has a level of {factor.label} that its training rows have, "
+                    "so each is given the mean effect. The scores are for new levels, and say "
+                    "nothing of predictions within a level."
+                )
+        return tuple(cautions)
+
+    def only(self, repeats: slice) -> "Study":
+        return replace(self, splits=self.splits.only(repeats))
+
+    def run(self, candidates: Sequence[Candidate]) -> HeldOut:
+        """A model that comes under two names is fitted once."""
+        distinct: dict[object, Candidate] = {}
+        for candidate in candidates:
+            distinct.setdefault((candidate.learner, candidate.model), candidate)
+        sample, rng = self.sample, seeds.stream(self.seed, "fits")
+        predictions, notes = cross_fit(
+            sample, list(distinct.values()), self.splits, rng, self.runner, self.quantile
+        )
+        if len(distinct) < len(candidates):
+            places = {key: place for place, key in enumerate(distinct)}
+            predictions = predictions[:, [places[one.learner, one.model] for one in candidates]]
+        names = tuple(candidate.name for candidate in candidates)
+        return HeldOut(sample.y, sample.kind, sample.units, self.splits, predictions, names, notes)

@@ -1,0 +1,179 @@
+"""What reports and messages say of each kind of response."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from zipinf.checks import Array
+from zipinf.report.numbers import counted, names, plain
+from zipinf.sample.kinds.base import Kind
+from zipinf.sample.kinds.binomial import Binomial
+from zipinf.sample.kinds.classes import Classes
+from zipinf.sample.kinds.counts import Counts
+from zipinf.sample.kinds.ordinal import Ordinal
+from zipinf.sample.kinds.shifted import Shifted
+from zipinf.sample.kinds.times import Times
+
+
+@dataclass(frozen=True)
+class Words:
+    """Those for a number, from which the others differ."""
+
+    kind: Any
+
+    called: ClassVar[str] = "a number"
+    """What messages say that such a response is."""
+    feature: ClassVar[str] = "mean"
+    """What of the response a variable must change in order to matter."""
+
+    @property
+    def linear_name(self) -> str:
+        """What reports call the "linear" learner."""
+        return "least squares"
+
+    @property
+    def when(self) -> str:
+        """What a criterion's name needs after it, such as " at time 5"."""
+        return ""
+
+    def class_name(self, response: str, code: int) -> str:
+        """What a plot calls one of the classes that are scored."""
+        return f"{response} = {self.kind.scored_as.classes[code]}"
+
+    def facts(self, y: Array) -> dict[str, Any]:
+        """Columns for `glance()`."""
+        return {}
+
+    def describe(self, response: str, y: Array) -> list[str]:
+        """Sentences that a report needs in order to be read rightly."""
+        return []
+
+    def cautions(self, y: Array) -> list[str]:
+        """Sentences that must go wherever a score goes."""
+        return []
+
+
+class _Shifted(Words):
+    called = "a number with an offset"
+
+
+class _Classes(Words):
+    called = "classes"
+
+    @property
+    def linear_name(self) -> str:
+        return "multinomial regression" if len(self.kind.classes) > 2 else "logistic regression"
+
+    def describe(self, response: str, y: Array) -> list[str]:
+        classes = self.kind.classes
+        if len(classes) > 2:
+            return [f"Classes: {names(classes, 10)}."]
+        return [f"Event: {response} = {classes[1]}.", f"Events: {int(y.sum()):,}."]
+
+
+class _Ordinal(Words):
+    called = "ordered classes"
+    feature = "mean rank"
+    linear_name = "proportional odds regression"
+
+    def describe(self, response: str, y: Array) -> list[str]:
+        shown = self.kind.classes
+        if len(shown) > 10:
+            shown = (*shown[:3], "...", shown[-1])
+        return [f"Outcome: {response}, in the order {' < '.join(shown)}."]
+
+
+class _Counts(Words):
+    called = "a count"
+    feature = "rate"
+    linear_name = "Poisson regression"
+
+    def describe(self, response: str, y: Array) -> list[str]:
+        events, exposure = y.sum(axis=0)
+        over = f" over an exposure of {plain(exposure)}" if self.kind.offset else ""
+        return [f"Outcome: {response}, a count, with {plain(events)} events{over}."]
+
+    def facts(self, y: Array) -> dict[str, Any]:
+        return {"n_events": float(y[:, 0].sum())}
+
+
+class _Binomial(Words):
+    called = "a number of successes"
+
+    @property
+    def linear_name(self) -> str:
+        return "logistic regression" if self.kind.labels else "binomial regression"
+
+    def describe(self, response: str, y: Array) -> list[str]:
+        if self.kind.labels:
+            return words_for(self.kind.scored_as).describe(response, y[:, 0])
+        successes, trials = y[:, 0].sum(), self.kind.trials(y)
+        return [
+            f"Outcome: {response}, with {successes:,.0f} successes in {trials:,.0f} trials.",
+            "Scores are per trial, and the trials of a row may be dependent.",
+        ]
+
+    def class_name(self, response: str, code: int) -> str:
+        if self.kind.labels:
+            return super().class_name(response, code)
+        return self.kind.scored_as.classes[code]
+
+    def facts(self, y: Array) -> dict[str, Any]:
+        if self.kind.labels:
+            return {"event": self.kind.labels[1]}
+        return {"n_events": int(y[:, 0].sum()), "n_trials": int(self.kind.trials(y))}
+
+
+class _Times(Words):
+    called = "a time to event"
+    feature = "hazard"
+    linear_name = "Cox regression"
+
+    @property
+    def when(self) -> str:
+        return f" at time {plain(self.kind.horizon)}"
+
+    def describe(self, response: str, y: Array) -> list[str]:
+        kind, events = self.kind, int(y[:, 1].sum())
+        _, early_events, lost, out_of_reach = kind.counts(y)
+        origin = "" if kind.chosen else " (the median event time)"
+        among = f", among the {len(y) - out_of_reach:,} rows scored" if out_of_reach else ""
+        censoring = "Censoring is taken to be independent of the event time and the covariates."
+        if kind.depends_on:
+            groups = counted(int(y[:, 2].max()) + 1, "group")
+            censoring = (
+                f"Censoring depends on {names(kind.depends_on)}. It is taken to be independent of "
+                f"the event time within {groups} of rows with like follow-up."
+            )
+        return [
+            f"Outcome: {response}, with {events:,} events and {len(y) - events:,} censored rows.",
+            f"Horizon: {plain(kind.horizon)}{origin}, with {early_events:,} events by then and "
+            f"{lost:,} rows censored earlier{among}.",
+            censoring,
+        ]
+
+    def cautions(self, y: Array) -> list[str]:
+        if not self.kind.out_of_reach(y):
+            return []
+        reach = self.kind.describe_reach(y)
+        return [f"{reach}. The scores leave them out, and are about the other rows."]
+
+    def class_name(self, response: str, code: int) -> str:
+        return f"{self.kind.scored_as.classes[code]} by time {plain(self.kind.horizon)}"
+
+    def facts(self, y: Array) -> dict[str, Any]:
+        events = int(y[:, 1].sum())
+        return {"horizon": self.kind.horizon, "n_events": events, "n_censored": len(y) - events}
+
+
+_WORDS: dict[type[Kind], type[Words]] = {
+    Shifted: _Shifted,
+    Ordinal: _Ordinal,
+    Classes: _Classes,
+    Counts: _Counts,
+    Binomial: _Binomial,
+    Times: _Times,
+}
+
+
+def words_for(kind: Kind) -> Words:
+    return next((words for one, words in _WORDS.items() if isinstance(kind, one)), Words)(kind)

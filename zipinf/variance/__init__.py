@@ -1,0 +1,1 @@
+"""Independent units, and the variances, degrees of freedom and laws that follow from them."""

@@ -1,0 +1,137 @@
+"""The CR2 covariance of estimates in a linear regression, and its degrees of freedom.
+
+The estimates are c'y, for some columns c. If the errors were independent with variance 1, the
+residuals e would have a covariance Ω, with a block Ω_g for each unit g. Bell and McCaffrey's CR2
+estimates the covariance of c'y by V = Σ (p_g'e_g)(p_g'e_g)', with p_g = Ω_g^(-1/2) c_g, which is
+then unbiased. For single rows it is HC2. Matching V to a Wishart law gives its degrees of freedom
+η, and the Wald statistic of q estimates is referred to Hotelling's T²(q, η). That is Pustejovsky
+and Tipton's test, and Satterthwaite's when q = 1.
+
+Arrays of columns have the shape (tests, rows, q).
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from zipinf.checks import Array
+from zipinf.variance.matrices import inverse_root
+from zipinf.variance.units import Units
+
+# Below this variance a residual is fixed by the fit, as in a level with one row.
+_FIXED = 1e-6
+# η is exact if that takes few operations, or if it is small and that takes not too many.
+_FEW_OPERATIONS = 2e6
+_MOST_OPERATIONS = 2e9
+_MOST_CELLS = 1e7
+_AMPLE_FREEDOM = 200
+
+
+class Adjusted(NamedTuple):
+    """Columns c, as the covariance needs them."""
+
+    corrected: Array
+    """p = Ω_g^(-1/2) c_g."""
+    visible: Array
+    """Ω_g^(1/2) p_g: the part of c that the residuals can tell of. It is nearly always c."""
+
+    def rotate(self, rotation: Array) -> "Adjusted":
+        if np.abs(rotation - np.eye(rotation.shape[-1])).max() < 1e-10:
+            return self
+        return Adjusted(self.corrected @ rotation, self.visible @ rotation)
+
+
+class ResidualCovariance:
+    """Ω = I + left right', for a design whose columns are orthonormal under the weights."""
+
+    def __init__(self, design: Array, units: Units) -> None:
+        self.units, weights = units, units.weights
+        if weights is None:
+            self.left, self.right = design, -design
+        else:
+            weighted = design * weights[:, None]
+            self.left = np.hstack([design, weighted])
+            self.right = np.hstack([design @ (weighted.T @ weighted) - weighted, -design])
+
+    @cached_property
+    def _diagonal(self) -> Array:
+        variance = 1 + np.einsum("ij,ij->i", self.left, self.right)
+        return np.where(variance > _FIXED, variance, np.inf)[:, None]
+
+    @cached_property
+    def _blocks(self) -> list[tuple[Array, Array, Array, Array]]:
+        """Ω_g differs from I only along a few axes, however many rows the unit has."""
+        blocks = []
+        for rows in self.units.blocks():
+            axes, triangle = np.linalg.qr(self.left[rows])
+            identity = np.eye(axes.shape[-1])
+            core = identity + triangle @ self.right[rows].mT @ axes
+            root = inverse_root(core, _FIXED)
+            blocks.append((rows, axes, root - identity, root @ core @ root - identity))
+        return blocks
+
+    def adjust(self, columns: Array) -> Adjusted:
+        if not self.units.clustered:
+            free = np.isfinite(self._diagonal)
+            visible = columns if free.all() else columns * free
+            return Adjusted(columns / np.sqrt(self._diagonal), visible)
+        corrected, visible = columns.copy(), columns.copy()
+        for rows, axes, correction, loss in self._blocks:
+            along = axes.mT @ columns[:, rows]
+            corrected[:, rows] += axes @ (correction @ along)
+            visible[:, rows] += axes @ (loss @ along)
+        return Adjusted(corrected, visible)
+
+    def covariance(self, corrected: Array, residuals: Array) -> Array:
+        """V."""
+        scores = self.units.totals(corrected * residuals[:, None], axis=1)
+        scores = self.units.within_strata(scores, axis=1)
+        return scores.mT @ scores
+
+    def shares(self, columns: Array) -> Array:
+        """Each unit's sum of squares."""
+        return self.units.totals(np.einsum("tiq,tiq->ti", columns, columns))
+
+    def freedom(self, adjusted: Adjusted) -> Array:
+        """η = q (q + 1) / Σ Var(V_st), for columns that make E[V] = I."""
+        _, rows, q = adjusted.corrected.shape
+        # A bound on the sum. It is exact for one level's mean, and close where leverage is low.
+        spread = 2 * np.vecdot(self.shares(adjusted.visible), self.shares(adjusted.corrected))
+        width = self.left.shape[1] * q
+        side = min(width, self.units.count * q)
+        operations = rows * width + self.units.count * width * side
+        if max(side**2, rows * max(width, q * q)) <= _MOST_CELLS:
+            exact = np.full(len(spread), operations <= _FEW_OPERATIONS)
+            if operations <= _MOST_OPERATIONS:
+                exact |= q * (q + 1) / spread < _AMPLE_FREEDOM * q
+            tests = np.flatnonzero(exact)
+            step = int(max(1, _MOST_CELLS / 10 // max(side**2, rows * width)))
+            for start in range(0, len(tests), step):
+                some = tests[start : start + step]
+                spread[some] = self._spread(adjusted.corrected[some])
+        return q * (q + 1) / spread * self.units.share_of_freedom
+
+    def _spread(self, corrected: Array) -> Array:
+        """Σ over pairs of units of f(p_g' Ω_gh p_h), where f(B) = tr B² + (tr B)²."""
+
+        def by_unit(factor: Array) -> Array:
+            return self.units.totals(factor[..., None] * corrected[:, :, None, :], axis=1)
+
+        def f(blocks: Array) -> Array:
+            squares = np.einsum("tgab,tgba->t", blocks, blocks)
+            return squares + np.sum(np.einsum("tgaa->tg", blocks) ** 2, axis=1)
+
+        left, right, own = by_unit(self.left), by_unit(self.right), by_unit(corrected)
+        tests, units, k, q = left.shape
+        if units < k:
+            pairs = np.einsum("tgka,thkb->tghab", left, right, optimize=True)
+            total = f(pairs.reshape(tests, -1, q, q))
+        else:
+            # The same sum, with the units added up first.
+            flat = left.reshape(tests, units, -1), right.reshape(tests, units, -1)
+            first, second = ((side.mT @ side).reshape(tests, k, q, k, q) for side in flat)
+            total = np.sum(first * (second + second.swapaxes(2, 4)), axis=(1, 2, 3, 4))
+        # So far Ω has lacked its I, which adds p_g'p_g where g = h.
+        same = np.einsum("tgka,tgkb->tgab", left, right)
+        return total - f(same) + f(same + own)
