@@ -19,6 +19,8 @@ _THIN_FREEDOM = 5
 # This many contrasts, with fewer degrees of freedom than this each, are small levels of a factor.
 _MANY_CONTRASTS, _SMALL_LEVEL = 4, 10
 _TIED = 1e-8
+# The residuals must tell of more than this share of a contrast's variance.
+_TOLD = 0.5 + _TIED
 
 
 def _single_contrasts(columns: Array, thinness: Array) -> tuple[Array, Array]:
@@ -96,7 +98,7 @@ class WaldTests:
         q = columns.shape[2]
         adjusted = self._omega.adjust(columns)
         expected = adjusted.visible.mT @ adjusted.visible
-        known = np.linalg.eigvalsh(expected)[:, 0] > 0.5
+        known = np.linalg.eigvalsh(expected)[:, 0] > _TOLD
         if not known.all():
             p_values = np.full(len(columns), np.nan)
             if known.any():
@@ -152,9 +154,9 @@ class WaldTests:
         adjusted = self._omega.adjust(columns)
         visible = adjusted.visible[0]
         expected, axes = np.linalg.eigh(visible.T @ visible)
-        if expected[-1] <= 0.5:
+        if expected[-1] <= _TOLD:
             return np.nan
-        known = np.eye(len(axes)) if expected[0] > 0.5 else axes[:, expected > 0.5]
+        known = np.eye(len(axes)) if expected[0] > _TOLD else axes[:, expected > _TOLD]
         shares = self._omega.shares(adjusted.corrected @ known)[0]
         shares = self.units.by_row(shares)
         # Each eigenvalue is about 1/η for its contrast.
