@@ -24,9 +24,11 @@ from zipinf.report.model import Math
 from zipinf.report.result import Result
 from zipinf.stored import format as _format
 from zipinf.stored import release_0_1 as _release_0_1
+from zipinf.stored import release_0_2 as _release_0_2
 
 _format.register()
 _release_0_1.register()
+_release_0_2.register()
 
 __version__ = "0.3.0"
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from datetime import timedelta
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,12 @@ from numpy.typing import NDArray
 from zipinf.errors import ArgumentError, shorten, suggest
 
 Array = NDArray[Any]
+
+
+class Foreign(Protocol):
+    """An object of the user's, or of another library's. A stored result lets it pickle itself."""
+
+    def __getattr__(self, name: str) -> Any: ...
 
 
 def refuse(name: str, value: object, rule: str) -> ArgumentError:

@@ -91,10 +91,9 @@ def test_a_model_that_is_fitted_once_predicts_a_new_table(name, kind):
     expected = predict_models(learner, split, [model])[0]
 
     fitted = fit(learner, Split(sample, np.arange(0), 0, split.train), model).plain()
-    if name in LEARNERS:
-        stored = pickle.dumps(converter().unstructure(fitted))
-        assert b"zipinf" not in stored
-        fitted = converter().structure(pickle.loads(stored), Fitted)
+    stored = pickle.dumps(converter().unstructure(fitted))
+    assert name == "function" or b"zipinf" not in stored
+    fitted = converter().structure(pickle.loads(stored), Fitted)
     rows, usable = design.spec.build(table[["a", "b", "g", "o", "years"]][:40])
     before = rows.x.copy()
     assert usable.all()

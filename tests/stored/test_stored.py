@@ -1,9 +1,11 @@
 import io
 import pickle
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 
 import zipinf as zi
 from tests.helpers import REFERENCE, assert_same, make_table
@@ -62,6 +64,21 @@ def test_subgroups_place_the_rows_that_they_were_found_in(release):
     assert len(groups) == 2
     for group, figures in groups:
         assert group.contains(make_table(300)).sum() == figures["group_size"][0] > 0
+
+
+@pytest.mark.skipif(
+    (sys.version_info[:2], sklearn.__version__[:3]) != ((3, 11), "1.9"),
+    reason="A user's function or estimator opens under the versions that stored it.",
+)
+def test_subgroups_with_plug_ins_open_and_are_stored_again_without_our_names():
+    groups = stored("0.2-plug-ins")
+    assert len(groups) == 3
+    for group, inside in groups:
+        assert 0 < inside.sum() < 300
+        for one in (group, pickle.loads(pickle.dumps(group))):
+            np.testing.assert_array_equal(one.contains(make_table(300)), inside)
+        ours = {name for name in names_in(group) if name.startswith("zipinf")}
+        assert ours == {"zipinf.stored.format.load"}
 
 
 def test_a_stored_rule_keeps_the_rows_that_it_was_certified_with():

@@ -11,7 +11,7 @@ from zipinf.sample.kinds.base import Kind
 
 class Predictor:
     name: ClassVar[str]
-    """Under which results store it. Only models that are plain data have one."""
+    """Under which results store it."""
     adds_offset: bool = False
     """Whether it takes an offset itself, on the scale of a link of its own."""
 

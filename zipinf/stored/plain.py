@@ -6,6 +6,7 @@ from typing import Any, get_origin
 
 import numpy as np
 
+from zipinf.checks import Foreign
 from zipinf.extremum.sequences.inversion import Test
 from zipinf.extremum.subgroup.region import Score
 from zipinf.learners.predictors import Predictor
@@ -37,7 +38,10 @@ def converter() -> Any:
 
 def _is_kept(annotation: Any) -> bool:
     """Arrays and text are plain already, and a result within a result stores itself."""
-    return annotation in (str, Result, np.ndarray) or get_origin(annotation) is np.ndarray
+    return (
+        annotation in (str, int | str, Foreign, Result, np.ndarray)
+        or get_origin(annotation) is np.ndarray
+    )
 
 
 def _descendants(parent: Any) -> Iterator[type]:
@@ -48,9 +52,6 @@ def _descendants(parent: Any) -> Iterator[type]:
 
 def _register_family(made: Any, family: type) -> None:
     def unstructure(value: Any) -> Any:
-        if not hasattr(value, "name"):
-            # It holds an object of the user's, which must pickle itself.
-            return value
         return {"name": value.name, **made.unstructure(value, type(value))}
 
     def structure(data: Any, _: Any) -> Any:

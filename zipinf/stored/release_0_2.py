@@ -1,6 +1,13 @@
-"""From format 2 to format 3."""
+"""From format 2 to format 3.
 
+A subgroup with a plug-in learner pickled its fits as objects. Those that keep their names open as
+they are: `EstimatorModel`, `FunctionModel`, `StatsmodelsModel` and `Basis`. Two have stand-ins.
+"""
+
+import pickle
 from typing import Any
+
+from zipinf.learners.plugins import columns, copies
 
 Data = dict[str, Any]
 
@@ -31,3 +38,16 @@ def _held_out(held: Data) -> Data:
 def _cut(cut: Data) -> Data:
     """A rule's cut kept rows up to a millionth of a step past its limit. Now limits are exact."""
     return cut | {"last": cut["last"] + 1e-6} if cut["score"]["name"] == "edge" else cut
+
+
+class _Snapshot:
+    """Stands in for a copy of a function, and turns into an `Original` of it."""
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(vars(copies.Original.of(pickle.loads(state)["function"])))
+        self.__class__ = copies.Original  # type: ignore[assignment]
+
+
+def register() -> None:
+    vars(columns)["Layout"] = columns.Inputs
+    vars(copies)["Snapshot"] = _Snapshot

@@ -3,7 +3,7 @@
 from typing import Any
 
 from zipinf.errors import LearnerError
-from zipinf.learners.plugins.copies import Snapshot
+from zipinf.learners.plugins.copies import Original
 
 
 def unfitted_copy(estimator: Any) -> Any:
@@ -11,7 +11,7 @@ def unfitted_copy(estimator: Any) -> Any:
     from sklearn.base import clone
 
     if not hasattr(estimator, "get_params"):
-        return Snapshot(estimator).copy()
+        return Original.of(estimator).copy()
     try:
         return clone(estimator)
     except (RuntimeError, TypeError):
@@ -23,7 +23,7 @@ def _rebuilt(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(_rebuilt(entry) for entry in value)
     if isinstance(value, type) or not hasattr(value, "get_params"):
-        return Snapshot(value).copy()
+        return Original.of(value).copy()
     given = {name: _rebuilt(setting) for name, setting in value.get_params(deep=False).items()}
     estimator = type(value)(**given)
     kept = estimator.get_params(deep=False)

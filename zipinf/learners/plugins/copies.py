@@ -7,12 +7,14 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+from zipinf.checks import Foreign
 from zipinf.errors import LearnerError
 
 # These are seeded for each fit, which a copy of them would miss.
@@ -21,32 +23,36 @@ _SHARED_FROM = ("_io", "_thread", "threading", "_queue", "queue")
 _REGISTRY = threading.Lock()
 
 
-class Snapshot:
-    """An object as it was when the analysis began. The copies share its files, locks and queues."""
+@dataclass(frozen=True, eq=False)
+class Original:
+    """An object as it was when the analysis began. Its copies share files, locks and queues."""
 
-    def __init__(self, value: Any, module: ModuleType | None = None) -> None:
+    pickled: bytes
+    shared: tuple[Foreign, ...]
+
+    @classmethod
+    def of(cls, value: Any, module: ModuleType | None = None) -> "Original":
         """The functions of `module`, and the variables that they name, are copied too."""
-        self.shared: list[Any] = []
         file = io.BytesIO()
-        pickler = _Pickler(file, self.shared)
+        pickler = _Pickler(file)
         try:
             with _by_value(module):
                 pickler.dump(value)
         except Exception as error:
             raise LearnerError(
-                f"Each fit needs a fresh copy of the learner, but it holds something that cannot "
+                "Each fit needs a fresh copy of the learner, but it holds something that cannot "
                 f"be copied ({error}). Make that inside the learner, or import it from a module."
             ) from error
-        self.pickled = file.getvalue()
+        return cls(file.getvalue(), tuple(pickler.shared))
 
     def copy(self) -> Any:
         return _Unpickler(io.BytesIO(self.pickled), self.shared).load()
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO, shared: list[Any]) -> None:
+    def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.shared = shared
+        self.shared: list[Any] = []
 
     def persistent_id(self, value: Any) -> int | None:
         """A place among the generators and then the shared objects."""
@@ -60,7 +66,7 @@ class _Pickler(cloudpickle.Pickler):
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, shared: list[Any]) -> None:
+    def __init__(self, file: io.BytesIO, shared: tuple[Any, ...]) -> None:
         super().__init__(file)
         self.kept = [*_GENERATORS, *shared]
 

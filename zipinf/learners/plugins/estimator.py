@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zipinf.checks import Array
+from zipinf.checks import Array, Foreign
 from zipinf.errors import LearnerError, listing
 from zipinf.learners.base import Learner, Split
 from zipinf.learners.plugins.clones import unfitted_copy
@@ -33,6 +33,8 @@ def is_estimator(value: Any) -> bool:
 
 
 class Estimator(Learner):
+    built_in = False
+
     def __init__(self, estimator: Any) -> None:
         from sklearn import get_config
 
@@ -125,7 +127,9 @@ class Estimator(Learner):
 
 @dataclass(frozen=True, eq=False)
 class EstimatorModel(Predictor):
-    estimator: Any
+    name = "estimator"
+
+    estimator: Foreign
     layout: Inputs
     config: dict[str, Any]
     classes: int

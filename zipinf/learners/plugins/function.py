@@ -11,7 +11,7 @@ from zipinf.checks import Array
 from zipinf.errors import LearnerError
 from zipinf.learners.base import Learner, Split
 from zipinf.learners.plugins.contract import accepts, no_weights, shaped
-from zipinf.learners.plugins.copies import Snapshot, module_of
+from zipinf.learners.plugins.copies import Original, module_of
 from zipinf.learners.predictors import Predictor
 from zipinf.learners.process_state import global_state
 from zipinf.sample.models import Model
@@ -21,6 +21,7 @@ from zipinf.sample.sample import Sample
 class Function(Learner):
     """A function has no `classes_`, so it sees the codes unchanged and answers for all classes."""
 
+    built_in = False
     answers_for_all_classes = True
     # It runs only when asked to predict, and is seeded then.
     uses_global_generators = False
@@ -30,7 +31,7 @@ class Function(Learner):
         self.phrase = "the given learner" if self.name in ("lambda", "partial") else self.name
         if inspect.isfunction(function):
             _check_arguments(self.name, inspect.signature(function, follow_wrapped=False))
-        self.snapshot = Snapshot(function, module_of(function))
+        self.original = Original.of(function, module_of(function))
         self.takes_weights = accepts(function, "sample_weight")
 
     def check(self, sample: Sample, widest: int, rows: int) -> None:
@@ -41,7 +42,7 @@ class Function(Learner):
         columns = model.columns
         y = split.sample.y[split.train]
         return FunctionModel(
-            function=self.snapshot,
+            function=self.original,
             columns=columns,
             x=split.x_train(columns),
             y=y.astype(int) if split.classes else y,
@@ -66,7 +67,9 @@ def _check_arguments(name: str, signature: inspect.Signature) -> None:
 class FunctionModel(Predictor):
     """A function fits and predicts in one call, so its model is its training rows."""
 
-    function: Snapshot
+    name = "function"
+
+    function: Original
     columns: Array
     x: Array
     y: Array

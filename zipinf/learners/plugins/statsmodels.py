@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from zipinf.checks import Array, refuse
+from zipinf.checks import Array, Foreign, refuse
 from zipinf.errors import LearnerError
 from zipinf.learners.base import Learner, Split
 from zipinf.learners.linear.basis import Basis, factorise
@@ -60,6 +60,7 @@ class Statsmodels(Learner):
     'GLM (Gamma)'
     """
 
+    built_in = False
     needs_intercept = False
     settles_levels = True
 
@@ -174,7 +175,9 @@ class Statsmodels(Learner):
 
 @dataclass(frozen=True, eq=False)
 class StatsmodelsModel(Predictor):
-    results: Any
+    name = "statsmodels"
+
+    results: Foreign
     basis: Basis
     classes: int
     first: int = 0

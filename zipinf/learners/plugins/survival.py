@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from zipinf.checks import Array
+from zipinf.checks import Array, Foreign
 from zipinf.learners.base import Split
 from zipinf.learners.plugins.columns import Inputs
 from zipinf.learners.plugins.contract import shaped
@@ -45,7 +45,9 @@ class SurvivalEstimator(Estimator):
 
 @dataclass(frozen=True, eq=False)
 class SurvivalModel(Predictor):
-    estimator: Any
+    name = "survival estimator"
+
+    estimator: Foreign
     layout: Inputs
     config: dict[str, Any]
     horizon: float
