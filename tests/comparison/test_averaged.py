@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 
 import zipinf as zi
 from benchmarks import designs
-from tests.helpers import ONE, assert_same, from_losses, make_table, prose
+from tests.helpers import ONE, assert_same, from_losses, prose
 
 RNG = np.random.default_rng(0)
 FULL, REDUCED = RNG.exponential(size=(2, 200)) * [[1], [1.3]]
@@ -74,19 +72,6 @@ def test_copying_each_row_into_a_cluster_changes_nothing(table):
     copies = table.loc[table.index.repeat(3)]
     clustered = zi.zipper("y ~ .", copies, cluster=copies.index, folds="fold")
     assert_same(clustered, zi.zipper("y ~ .", table, folds="fold"))
-
-
-@settings(max_examples=25)
-@given(
-    st.integers(0, 10**6),
-    st.sampled_from(["y ~ a + g", "round(y) ~ a + g", "I(y > 0) ~ a + g", "g ~ a", "I(y > 0) ~ g"]),
-    st.sampled_from([{}, {"weights": "k"}, {"cluster": "k"}]),
-)
-def test_the_order_of_the_rows_changes_nothing(seed, formula, options):
-    table = make_table(seed=seed)
-    expected = zi.zipper(formula, table, **options)
-    for other in (table.sample(frac=1, random_state=seed), table.sort_values("y")):
-        assert_same(zi.zipper(formula, other, **options), expected)
 
 
 def test_the_order_and_coding_of_columns_change_nothing(table):

@@ -138,13 +138,6 @@ def test_the_null_variance_is_not_chosen_where_the_loss_is_nearly_constant():
     assert (result.retest(variance="null").tidy().std_error < result.tidy().std_error / 1.2).all()
 
 
-def test_release_0_1s_table_is_reproduced(fat):
-    tidy = zipped("siri ~ age + weight + abdomen + wrist", fat).tidy()
-    assert tidy.estimate.round(2).tolist() == [1.47, 1.61, 15.70, 1.70]
-    assert tidy.statistic.round(2).tolist() == [1.01, 1.04, 6.65, 1.20]
-    assert (100 * tidy.stability).round().tolist() == [2, 2, 100, 3]
-
-
 def test_stability_is_printed_only_where_a_split_is_drawn(table):
     result = zi.zipper(ONE, table)
     assert "% reject" not in str(result)

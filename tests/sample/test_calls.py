@@ -67,10 +67,13 @@ def test_built_in_learners_come_close_to_the_true_model(kind, learner):
     assert 0.5 * best < run(kind, terms="a", folds="fold", learner=learner).estimate < 1.3 * best
 
 
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("learner", ["smooth", "stack"])
-def test_smooth_learners_multiply_rates_and_trust_large_counts(learner):
+def test_smooth_learners_multiply_rates_and_trust_large_counts(learner, seed):
+    """Every fold spans the range, beyond which these learners would stop rising."""
     table = outcomes(60)
-    table["count"] = np.random.default_rng(0).poisson(200 * np.exp(table.a + table.b + table.o))
+    table[["a", "b"]] = table[["a", "b"]].clip(-1, 1)
+    table["count"] = np.random.default_rng(seed).poisson(200 * np.exp(table.a + table.b + table.o))
     found, best = (
         run("counts", table, "a + b + g", learner=one, folds="fold").tidy().score_full[0]
         for one in (learner, "linear")

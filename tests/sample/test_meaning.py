@@ -124,9 +124,9 @@ def test_counts_with_an_offset_that_may_be_a_logarithm_need_a_family():
     message = refusal("count ~ a + offset(o)")
     assert 'family="poisson"' in message
     assert 'family="gaussian"' in message
-    difference = zi.zipper("I(count - o) ~ a", TABLE, repeats=1)
+    difference = zi.zipper("I(count - o) ~ a", TABLE, folds="fold")
     same_figures(
-        zi.zipper("count ~ a + offset(o)", TABLE, family="gaussian", repeats=1), difference
+        zi.zipper("count ~ a + offset(o)", TABLE, family="gaussian", folds="fold"), difference
     )
     assert "least squares" in prose(zi.zipper("count ~ a + offset(tries)", TABLE))
 

@@ -12,15 +12,13 @@ from zipinf.association.finding import Finding, plotted_rows
 from zipinf.association.flexible import FlexibleTests
 from zipinf.association.record import ImportanceRecord
 from zipinf.checks import Array
-from zipinf.comparison.methods import METHODS
 from zipinf.comparison.zipper.call import DEFAULTS
 from zipinf.comparison.zipper.fits import Answers, Question, fit, pose
 from zipinf.comparison.zipper.record import conclude
-from zipinf.crossfit import folds
-from zipinf.crossfit.heldout import HeldOut
 from zipinf.errors import FormulaError
 from zipinf.learners import smooth
-from zipinf.sample.splits import Splits
+from zipinf.learners.adapting import imputed
+from zipinf.learners.base import Split
 
 _LINEAR_MODELS = ("linear", "lasso", "ridge")
 _STACK_MEMBERS = ("smooth", "stack")
@@ -79,12 +77,19 @@ def _test(name: str | None, question: Question, answers: Answers) -> tuple[str, 
     sample, comparisons, runner = question.reading.sample, question.comparisons, question.runner
     kind, y, taken_off = sample.kind.for_association(sample.y)
     sample = replace(sample, y=y, kind=kind)
+    order = answers.whole.splits.order
+    assert order is not None
+    # Where levels are equally common, the first in this order fills a gap.
+    sample = imputed(Split(sample, order[:0], 0, order))[1].sample
     plotted = plotted_rows(len(y), len(comparisons))
 
     if name not in _LINEAR_MODELS:
         joins = name not in _STACK_MEMBERS and question.learners[0].output == "probabilities"
-        further = _reduced_predictions(answers) - taken_off if joins and kind.is_plain else None
-        tests = FlexibleTests(sample, comparisons, plotted, _splits(question, answers), further)
+        further = None
+        if joins and kind.is_plain:
+            further = (_reduced_predictions(answers) - taken_off)[:, order]
+        splits = answers.whole.splits.among(order)
+        tests = FlexibleTests(sample.among(order), comparisons, plotted, splits, further)
         return "flexible", runner.run(tests, len(comparisons), "term")
 
     if name == "linear" or not any(wide.is_wide(sample, one) for one in comparisons):
@@ -97,20 +102,6 @@ def _test(name: str | None, question: Question, answers: Answers) -> tuple[str, 
     return "ridge" if name == "ridge" else "selection", findings
 
 
-def _held(answers: Answers) -> HeldOut:
-    """Every row, in the repeats that the gains use."""
-    return answers.whole.only(answers.fits.repeats_for(METHODS[answers.settings.method]))
-
-
 def _reduced_predictions(answers: Answers) -> Array:
     """Each reduced model's held-out predictions, averaged over repeats."""
-    return _held(answers).predictions.mean(axis=0)[answers.fits.contrasts.reduced[:, 0]]
-
-
-def _splits(question: Question, answers: Answers) -> Splits:
-    """The user's own folds, or else ones that do not depend on the order of the rows."""
-    splits, count = _held(answers).splits, question.rule.count
-    if count is None:
-        return splits
-    sample, seed = question.reading.sample, answers.fits.seed
-    return Splits(folds.assign_by_content(count, sample, splits.repeats, seed))
+    return answers.whole.predictions.mean(axis=0)[answers.fits.contrasts.reduced[:, 0]]

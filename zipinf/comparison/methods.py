@@ -62,10 +62,11 @@ class Method:
     """Which of tau, variance, rho and c it uses."""
     random: bool = False
     """Whether it draws anything beyond the folds."""
-    steadied: bool = False
-    """Whether cheap fits are repeated unasked, on folds that ignore the order of the rows."""
     by_fold: bool = False
-    """Whether it scores a pair of models fold by fold, and so takes no strata or Shapley values."""
+    """Whether it scores a pair of models fold by fold, and so takes no strata or Shapley values.
+
+    Such a method draws the folds once unless it is asked for more.
+    """
     caution: str | None = None
 
     def overlap(self, units: float, tau: float | None) -> float:
@@ -153,7 +154,6 @@ METHODS: dict[str, Method] = {
         title="Averaged Zipper test",
         source=f"zipinf's variant of {ZIPPER_SOURCE}",
         options=frozenset(["tau"]),
-        steadied=True,
     ),
     "zipper": FoldByFold(
         name="Zipper",

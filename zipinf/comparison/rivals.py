@@ -76,7 +76,9 @@ def noise_level(
     """The least ρ that holds the level when the tested columns are permuted."""
     sample, tested = study.sample, tested_columns(comparison)
     rng = seeds.stream(study.seed, "permutations")
-    copies = [sample.x[:, tested][rng.permutation(len(sample.y))] for _ in range(_PERMUTATIONS)]
+    order = np.arange(len(sample.y)) if study.splits.order is None else study.splits.order
+    places = np.argsort(order)
+    copies = [sample.x[:, tested][rng.permutation(order)[places]] for _ in range(_PERMUTATIONS)]
     # The copies come after the design, so one run fits the reduced model for all of them.
     x = np.asfortranarray(np.hstack([sample.x, *copies]))
     copy_names = [

@@ -57,18 +57,19 @@ class _Fits:
     sample: Sample
     candidates: Sequence[Candidate]
     tests: Sequence[Sequence[Array]]
-    training: Sequence[Array | None]
-    """For each fold, unless it is all the other rows."""
+    splits: Splits
     seeds: list[list[int]]
     quantile: float | None
     batches: Sequence[_Batch]
 
+    def _split(self, repeat: int, fold: int) -> Split:
+        train = None if self.splits.training is None else self.splits.training[fold]
+        test, seed = self.tests[repeat][fold], self.seeds[repeat][fold]
+        return Split(self.sample, test, seed, train, order=self.splits.order)
+
     def answers(self, index: int) -> Iterator[tuple[Array, set[str]]]:
         places, numbers = self.batches[index]
-        splits = [
-            Split(self.sample, self.tests[r][k], self.seeds[r][k], self.training[k])
-            for r, k in places
-        ]
+        splits = [self._split(repeat, fold) for repeat, fold in places]
         chosen = [self.candidates[number] for number in numbers]
         names = [f"fold {fold + 1}" for _, fold in places]
         for split, block in zip(splits, predict(chosen, splits, names, self.quantile), strict=True):
@@ -187,10 +188,12 @@ def cross_fit(
 
     All models of a fold share a seed, so that a random learner's fits differ as little as they can.
     """
-    tests = [splits.tests(repeat) for repeat in range(splits.repeats)]
+    exact = all(candidate.learner.exact for candidate in candidates)
+    # Rows are gathered fastest in the table's order, and a linear fit does not depend on theirs.
+    listed = replace(splits, order=None) if exact else splits
+    tests = [listed.tests(repeat) for repeat in range(splits.repeats)]
     counts = [len(repeat) for repeat in tests]
     check_learners(candidates, sample, splits.fewest_training_rows)
-    training = splits.training or [None] * max(counts)
     shape = (splits.repeats, len(candidates), len(sample.y), *sample.kind.prediction_shape)
     with limits.memory_for("The held-out predictions", math.prod(shape), _FEWER):
         predictions = np.empty(shape)
@@ -198,7 +201,7 @@ def cross_fit(
 
     batches = _batches(candidates, counts)
     fit_seeds = rng.integers(2**31 - 1, size=(len(counts), max(counts))).tolist()
-    job = _Fits(sample, candidates, tests, training, fit_seeds, quantile, batches)
+    job = _Fits(sample, candidates, tests, splits, fit_seeds, quantile, batches)
     noted: dict[tuple[int, int], set[str]] = {}
 
     def keep(batch: _Batch, answers: Iterator[tuple[Array, set[str]]]) -> None:
@@ -210,7 +213,7 @@ def cross_fit(
                 predictions[repeat][np.ix_(np.array(batch.candidates), rows)] = block
             noted.setdefault((repeat, fold), set()).update(notes)
 
-    if all(candidate.learner.exact for candidate in candidates):
+    if exact:
         # Each block is kept as it comes, so that the predictions are never held twice.
         def here(index: int) -> None:
             keep(batches[index], job.answers(index))

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from zipinf import checks, limits
 from zipinf.checks import Array
 from zipinf.crossfit import seeds, splitters
-from zipinf.crossfit.ranks import content_order
 from zipinf.errors import ArgumentError, DataError
+from zipinf.sample.order import content_order
 from zipinf.sample.sample import Sample
-from zipinf.variance.units import Units, codes
+from zipinf.sample.splits import Splits, deal
+from zipinf.variance.units import Units
 
 
 @dataclass(frozen=True)
@@ -52,28 +54,29 @@ class FoldRule:
 
 def assign(
     rule: FoldRule, sample: Sample, source: splitters.TableRows, repeats: int, seed: int
-) -> Array:
-    """Each row's fold in each repeat. Random folds are dealt by the rows' places in the table."""
-    streams = [seeds.stream(seed, "folds", repeat) for repeat in range(repeats)]
+) -> Splits:
+    """Random folds are dealt by what the rows hold, so they are the same however a table is sorted.
+
+    The first repeats do not depend on how many follow.
+    """
+    order, rng = content_order(sample), seeds.stream(seed, "folds by content")
     if rule.count is not None:
         _check_count(rule.count, rule.fewest_units, sample)
-        drawn = [_deal(rule.count, sample, rng) for rng in streams]
-        return np.array(drawn, np.min_scalar_type(rule.count))
+        units, groups = sample.units.among(order), sample.kind.fold_groups(sample.y[order])
+        dealt = np.array([deal(rule.count, units, groups, rng) for _ in range(repeats)])
+        labels = np.empty_like(dealt)
+        labels[:, order] = dealt
+        return Splits(labels, order=order)
     if rule.splitter is not None:
-        drawn = [rule.splitter.labels(sample, source, seeds.small(rng)) for rng in streams]
+        drawn = [rule.splitter.labels(sample, source, seeds.small(rng)) for _ in range(repeats)]
     else:
-        drawn = [codes(source.labels)] * repeats
-    return np.array([checked(labels, sample.units) for labels in drawn])
+        drawn = [numbered(source.labels)] * repeats
+    return Splits(np.array([checked(labels, sample.units) for labels in drawn]), order=order)
 
 
-def assign_by_content(count: int, sample: Sample, repeats: int, seed: int) -> Array:
-    """Random folds that are the same however the table is sorted."""
-    order, cluster = content_order(sample)
-    ordered = replace(sample, y=sample.y[order], units=Units(len(order), cluster))
-    rng = seeds.stream(seed, "folds by content")
-    labels = np.empty((repeats, len(order)), np.min_scalar_type(count))
-    labels[:, order] = [_deal(count, ordered, rng) for _ in range(repeats)]
-    return labels
+def numbered(labels: Any) -> Array:
+    """The user's fold labels as 0, 1, ..., in their own order."""
+    return pd.Series(labels, copy=False).factorize(sort=True)[0]
 
 
 def _check_count(count: int, fewest: int, sample: Sample) -> None:
@@ -83,37 +86,6 @@ def _check_count(count: int, fewest: int, sample: Sample) -> None:
             f"each fold needs at least {fewest}. Use fewer folds or more data."
         )
     sample.kind.check_folds(sample.y, count)
-
-
-def _deal(count: int, sample: Sample, rng: np.random.Generator) -> Array:
-    """Deal shuffled rows round the folds, one stratum after another."""
-    if sample.units.cluster is not None:
-        return _deal_clusters(count, sample, sample.units.cluster, rng)
-    order = rng.permutation(len(sample.y))
-    strata = sample.kind.fold_groups(sample.y)
-    if strata is not None:
-        order = order[np.argsort(strata[order], kind="stable")]
-    labels = np.empty(len(order), int)
-    labels[order] = np.arange(len(order)) % count
-    return labels
-
-
-def _deal_clusters(count: int, sample: Sample, cluster: Array, rng: np.random.Generator) -> Array:
-    """Rank the clusters by size, and share out each run of `count` of them at random.
-
-    Where there are strata, the rows of the rarest one count before the size does.
-    """
-    sizes = np.bincount(cluster)
-    rare: Array = np.zeros(len(sizes))
-    strata = sample.kind.fold_groups(sample.y)
-    if strata is not None:
-        values, counts = np.unique(strata, return_counts=True)
-        rare = np.bincount(cluster, strata == values[counts.argmin()])
-    ranked = np.lexsort((rng.permutation(len(sizes)), -sizes, -rare))
-    runs = np.tile(np.arange(count), (-(-len(sizes) // count), 1))
-    labels = np.empty(len(sizes), int)
-    labels[ranked] = rng.permuted(runs, axis=1).ravel()[: len(sizes)]
-    return labels[cluster]
 
 
 def checked(labels: Array, units: Units, fewest_folds: int = 2) -> Array:

@@ -27,7 +27,8 @@ class Study:
     seed: int
     quantile: float | None = None
     """What a model with no columns predicts, if not the mean."""
-    steadied: bool = False
+    own_folds: bool = False
+    """Whether the user gave them."""
 
     @classmethod
     def of(
@@ -41,18 +42,14 @@ class Study:
         may_repeat: bool,
     ) -> "Study":
         """With `may_repeat`, cheap fits are repeated unless the user has said how to split."""
-        sample, unasked = reading.sample, 1
+        sample, repeats = reading.sample, rule.repeats or 1
         if may_repeat and rule.repeats is None and rule.count is not None:
             learners = dict.fromkeys(candidate.learner for candidate in candidates)
-            unasked = min(learner.cheap_repeats(sample) for learner in learners)
-        by_place, by_content = rule.repeats or 1, unasked if unasked > 1 else 0
+            repeats = min(learner.cheap_repeats(sample) for learner in learners)
         with reading.design.blaming_dropped_rows():
-            check_size(sample, len(candidates), by_place + by_content)
-            labels = folds.assign(rule, sample, TableRows.of(reading.design), by_place, seed)
-        if by_content and rule.count is not None:
-            steady = folds.assign_by_content(rule.count, sample, by_content, seed)
-            labels = np.vstack([labels, steady])
-        return cls(sample, Splits(labels), runner, seed, quantile, steadied=by_content > 0)
+            check_size(sample, len(candidates), repeats)
+            splits = folds.assign(rule, sample, TableRows.of(reading.design), repeats, seed)
+        return cls(sample, splits, runner, seed, quantile, own_folds=rule.count is None)
 
     def cautions(self, candidates: Sequence[Candidate]) -> tuple[str, ...]:
         """For the report. Those of the learners are also given as warnings, before any fit."""
@@ -86,8 +83,12 @@ class Study:
         for candidate in candidates:
             distinct.setdefault((candidate.learner, candidate.model), candidate)
         sample, rng = self.sample, seeds.stream(self.seed, "fits")
+        splits = self.splits
+        if self.own_folds and not all(candidate.learner.built_in for candidate in candidates):
+            # A plug-in then predicts just what it would in scikit-learn's cross_val_predict.
+            splits = replace(splits, order=None)
         predictions, notes = cross_fit(
-            sample, list(distinct.values()), self.splits, rng, self.runner, self.quantile
+            sample, list(distinct.values()), splits, rng, self.runner, self.quantile
         )
         if len(distinct) < len(candidates):
             places = {key: place for place, key in enumerate(distinct)}

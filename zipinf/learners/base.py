@@ -11,6 +11,7 @@ from zipinf.learners.predictors import Predictor
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
+from zipinf.sample.splits import others
 from zipinf.variance.units import Units
 
 
@@ -25,6 +26,8 @@ class Split:
     """The training rows, if they are not simply all the others."""
     notes: set[str] = field(default_factory=set)
     """What a learner wants the report to say."""
+    order: Array | None = None
+    """In which to list the training rows, if not the table's."""
 
     @classmethod
     def whole(cls, sample: Sample, seed: int = 0) -> "Split":
@@ -35,7 +38,7 @@ class Split:
     def train(self) -> Array:
         if self.given is not None:
             return self.given
-        return np.delete(np.arange(len(self.sample.y)), self.test)
+        return others(self.test, len(self.sample.y), self.order)
 
     @cached_property
     def _trained_on(self) -> tuple[Kind, Array]:
@@ -94,6 +97,7 @@ class Learner:
     name: str
     phrase: str
     """How the hypothesis names it: "a random forest"."""
+    built_in = True
     output = "probabilities"
     """What it predicts of classes: "probabilities", "labels" or unbounded "scores"."""
     classifies = False

@@ -10,7 +10,7 @@ from zipinf.learners.base import Split
 from zipinf.learners.linear.basis import moments
 from zipinf.learners.predictors import LinearModel
 from zipinf.sample.kinds.base import Kind
-from zipinf.sample.splits import NEVER, Splits
+from zipinf.sample.splits import NEVER, Splits, deal
 
 _FOLDS = 5
 _PATIENCE = 3
@@ -46,20 +46,16 @@ def standardise(split: Split, columns: Array) -> tuple[Scaling, Array]:
 def inner_splits(split: Split) -> Splits:
     """Folds of the training rows. Clusters stay whole."""
     y, units = split.y, split.units
-    order = np.random.default_rng(split.seed).permutation(units.count)
-    groups = split.kind.fold_groups(y)
-    if groups is not None:
-        unit_groups = units.totals(groups) / units.totals(np.ones(len(y)))
-        order = order[np.argsort(unit_groups[order], kind="stable")]
+    dealt = deal(_FOLDS, units, split.kind.fold_groups(y), np.random.default_rng(split.seed))
     # Every inner fit must see every class, so the only unit that has one is never held out.
     for code in range(split.classes):
         holders = np.unique(units.of_rows[y == code])
         if len(holders) == 1:
-            order = order[order != holders[0]]
+            dealt[units.of_rows == holders[0]] = NEVER
     labels = np.full(len(y), NEVER)
-    for fold in range(min(_FOLDS, len(order))):
-        held = np.isin(units.of_rows, order[fold::_FOLDS])
-        if not held.all() and split.kind.among(y[~held])[0] == split.kind:
+    for fold in range(_FOLDS):
+        held = dealt == fold
+        if held.any() and not held.all() and split.kind.among(y[~held])[0] == split.kind:
             labels[held] = labels.max() + 1
     return Splits(labels[None])
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from zipinf.checks import Array
+from zipinf.variance.units import Units
 
 NEVER = -1
 """The fold of a row that is never held out."""
@@ -18,6 +19,8 @@ class Splits:
     """Repeats by rows: the fold in which each row is held out, as 0, 1, ... or `NEVER`."""
     training: tuple[Array, ...] | None = None
     """Each fold's training rows, in a single repeat. None stands for all the other rows."""
+    order: Array | None = None
+    """In which a fold lists its rows, if not the table's. Random choices go by those places."""
 
     @classmethod
     def forward(cls, blocks: Array) -> "Splits":
@@ -42,13 +45,15 @@ class Splits:
 
     def tests(self, repeat: int = 0) -> list[Array]:
         """The rows of each fold."""
-        return members(self.labels[repeat])
+        if self.order is None:
+            return members(self.labels[repeat])
+        return [self.order[places] for places in members(self.labels[repeat, self.order])]
 
     def pairs(self, repeat: int = 0) -> Iterator[tuple[Array, Array]]:
         """Each fold's training rows and test rows."""
         for fold, test in enumerate(self.tests(repeat)):
             if self.training is None:
-                yield np.flatnonzero(self.labels[repeat] != fold), test
+                yield others(test, self.labels.shape[1], self.order), test
             else:
                 yield self.training[fold], test
 
@@ -58,7 +63,39 @@ class Splits:
     def among(self, rows: Array) -> "Splits":
         """The folds of some rows that are scored, with no gap for a fold that has lost them all."""
         labels = [np.unique(repeat[rows], return_inverse=True)[1] for repeat in self.labels]
-        return Splits(np.array(labels, self.labels.dtype))
+        order = None if self.order is None else np.argsort(np.argsort(self.order)[rows])
+        return Splits(np.array(labels, self.labels.dtype), order=order)
+
+
+def deal(count: int, units: Units, groups: Array | None, rng: np.random.Generator) -> Array:
+    """Each row's fold. `groups` marks the rows that the folds should share evenly, as classes."""
+    order = rng.permutation(units.count)
+    turns = np.arange(units.count) % count
+    if units.clustered:
+        # Clusters go by their rows of the rarest group and then by size, and in each round the
+        # folds take their turns at random.
+        sizes = units.totals(np.ones(units.rows))
+        rare = np.zeros(units.count) if groups is None else units.totals(_in_rarest(groups))
+        order = np.lexsort((order, -sizes, -rare))
+        rounds = np.tile(np.arange(count), (-(-units.count // count), 1))
+        turns = rng.permuted(rounds, axis=1).ravel()[: units.count]
+    elif groups is not None:
+        order = order[np.argsort(groups[order].astype(np.uint16), kind="stable")]
+    labels = np.empty(units.count, np.min_scalar_type(-count))
+    labels[order] = turns
+    return units.by_row(labels)
+
+
+def _in_rarest(groups: Array) -> Array:
+    values, counts = np.unique(groups, return_counts=True)
+    return groups == values[counts.argmin()]
+
+
+def others(test: Array, rows: int, order: Array | None = None) -> Array:
+    """All the rows that are not held out."""
+    kept = np.ones(rows, bool)
+    kept[test] = False
+    return np.flatnonzero(kept) if order is None else order[kept[order]]
 
 
 def members(labels: Array) -> list[Array]:

@@ -26,8 +26,15 @@ def migrate(kind: str, data: Data) -> Data:
 
 
 def _zipper(data: Data) -> Data:
-    fits = data["study"] | {"held": _held_out(data["study"]["held"])}
-    return data | {"fits": fits, "tests": data["effects"]}
+    """Repeats that were made unasked came after a first one, which only the other methods used."""
+    study, measure = data["study"], data["measure"]
+    held, unasked = study["held"], study.get("steadied", False)
+    if unasked and data["settings"]["method"] == "averaged":
+        held = held | {name: held[name][1:] for name in ("folds", "predictions", "notes")}
+        if measure.get("losses") is not None:
+            measure = measure | {"losses": measure["losses"][1:]}
+    fits = study | {"held": _held_out(held), "repeats_stated": not unasked}
+    return data | {"fits": fits, "measure": measure, "tests": data["effects"]}
 
 
 def _held_out(held: Data) -> Data:

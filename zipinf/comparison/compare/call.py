@@ -104,8 +104,6 @@ def compare(
     study = Study.of(
         reading._replace(sample=sample), candidates, rule, runner, seed, target, linear
     )
-    if study.steadied:
-        study = study.only(slice(1, None))
     for criterion in chosen:
         measure.check_response(criterion, sample.y, sample.kind, study.splits)
     cautions = study.cautions(candidates)

@@ -112,7 +112,7 @@ def _meets_unseen_levels(study: Study, model: Model) -> bool:
         return False
     for repeat in range(study.splits.repeats):
         for test in study.splits.tests(repeat):
-            _, split = imputed(Split(study.sample, test, 0))
+            _, split = imputed(Split(study.sample, test, 0, order=study.splits.order))
             new = split.sample.x[test]
             if settle(split, model, *factorise(split, model), new).beyond:
                 return True
@@ -125,7 +125,8 @@ def _swept(study: Study, players: Players, groups: list[Array], members: Array) 
     codes = present @ 2 ** np.arange(len(groups))
     for repeat, labels in enumerate(study.splits.labels):
         tests = study.splits.tests(repeat)
-        fits = [sweep(imputed(Split(sample, test, 0))[1], always, groups) for test in tests]
+        splits = (Split(sample, test, 0, order=study.splits.order) for test in tests)
+        fits = [sweep(imputed(split)[1], always, groups) for split in splits]
         for numbers in _blocks(len(members), max(16, _SWEPT_BLOCK_CELLS // len(labels))):
             chosen = codes[numbers]
             predictions = np.empty((len(labels), len(chosen)))

@@ -102,11 +102,11 @@ def pose(given: Mapping[str, Any]) -> Question:
 def fit(question: Question) -> Answers:
     reading, settings, criterion = question.reading, question.settings, question.criterion
     (full, reduced), kind = question.learners, reading.sample.kind
-    method = METHODS[settings.method]
+    may_repeat = not METHODS[settings.method].by_fold
     candidates, contrasts = plan.line_up(question.comparisons, full, reduced)
     target = measure.target_quantile(criterion, question.quantile)
     study = Study.of(
-        reading, candidates, question.rule, question.runner, settings.rng, target, method.steadied
+        reading, candidates, question.rule, question.runner, settings.rng, target, may_repeat
     )
     measure.check_response(criterion, reading.sample.y, kind, study.splits)
     cautions = study.cautions(candidates)
@@ -142,7 +142,7 @@ def fit(question: Question) -> Answers:
         seed=settings.rng,
         nested=question.nested,
         linear=question.linear,
-        steadied=study.steadied,
+        repeats_stated=question.rule.repeats is not None,
         baselines=tuple(
             number
             for number, candidate in enumerate(candidates)
@@ -160,10 +160,9 @@ def _shared_out(
     fits: Fits, question: Question, players: shapley_players.Players, study: Study
 ) -> Fits:
     """From the fits of all the players and of none, to those of their Shapley values."""
-    repeats = fits.repeats_for(METHODS[question.settings.method])
     shares, held = share_out(
-        study.only(repeats),
-        fits.held.only(repeats),
+        study,
+        fits.held,
         players,
         question.learners[0],
         question.orders,
@@ -176,7 +175,6 @@ def _shared_out(
         held=held,
         contrasts=shares.contrasts,
         same_model=np.zeros(len(players.names), bool),
-        steadied=False,
         shapley=shares,
     )
 

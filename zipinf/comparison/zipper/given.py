@@ -14,7 +14,7 @@ from zipinf.comparison.contrasts import Contrasts
 from zipinf.comparison.zipper.record import Fits, conclude
 from zipinf.comparison.zipper.report import ZipperResult
 from zipinf.crossfit import splitters
-from zipinf.crossfit.folds import checked
+from zipinf.crossfit.folds import checked, numbered
 from zipinf.crossfit.heldout import HeldOut
 from zipinf.crossfit.seeds import Seed
 from zipinf.errors import ArgumentError, LearnerError
@@ -22,11 +22,11 @@ from zipinf.formula.covariates import Covariates
 from zipinf.formula.design import Design
 from zipinf.learners.plugins.contract import shaped
 from zipinf.sample.arrays import as_floats, check_aligned, from_arrays
+from zipinf.sample.order import content_order
 from zipinf.sample.reader import Reader, Reading
 from zipinf.sample.sample import Sample
 from zipinf.sample.splits import Splits
 from zipinf.scoring import measure
-from zipinf.variance.units import codes
 
 _OUTPUTS = ("probabilities",)
 
@@ -108,15 +108,16 @@ def zipper_from_predictions(
         design = replace(design, y=_in_sorted_order(design.y, as_floats("full", full)))
     response = reader.response(design, None if event is None else _as_covariates(models, design))
     sample = Sample.of(design, response)
-    fold_codes = codes(design.options.get("folds", np.zeros(len(sample.y))))
+    fold_codes = numbered(design.options.get("folds", np.zeros(len(sample.y))))
     columns = [
         _column(name, values, design, sample.kind.classes) for name, values in models.items()
     ]
+    order = content_order(replace(sample, x=np.column_stack(columns)))
     held = HeldOut(
         y=sample.y,
         kind=sample.kind,
         units=sample.units,
-        splits=Splits(checked(fold_codes, sample.units, fewest_folds=1)[None]),
+        splits=Splits(checked(fold_codes, sample.units, fewest_folds=1)[None], order=order),
         predictions=np.stack(columns)[None],
         models=tuple(models),
         notes=({},),

@@ -43,11 +43,8 @@ class Fits:
     """Whether each reduced model lies within its full one, under one learner."""
     linear: bool = False
     """Whether both learners are the response's own linear fit."""
-    steadied: bool = False
-    """Whether all repeats but the first were made unasked, on folds that ignore the rows' order.
-
-    The first is the single draw that the other methods would make, and is kept for them.
-    """
+    repeats_stated: bool = True
+    """If not, a method that scores fold by fold uses only the first, as a fresh call would."""
     baselines: tuple[int, ...] = ()
     """The models that predict the training mean, or for pinball loss its quantile."""
     cautions: tuple[str, ...] = ()
@@ -55,9 +52,7 @@ class Fits:
     """If given, `contrasts` are of its rows, and `held` has the full and the reduced model."""
 
     def repeats_for(self, method: Method) -> slice:
-        if not self.steadied:
-            return slice(None)
-        return slice(1, None) if method.steadied else slice(1)
+        return slice(1 if method.by_fold and not self.repeats_stated else None)
 
     def fits_agree(self, measure: Measure) -> bool:
         """Nested linear fits agree under the null, when scored by the loss that they minimise."""

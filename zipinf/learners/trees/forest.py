@@ -13,6 +13,7 @@ from zipinf.learners.trees.bins import Bins, binned
 from zipinf.learners.trees.ensemble import BinnedRows, Ensemble, TreeLearner, TreeModel
 from zipinf.sample.kinds.classes import narrow
 from zipinf.sample.models import Model
+from zipinf.sample.splits import deal
 from zipinf.variance.units import Units
 
 _TREES = 80
@@ -93,7 +94,8 @@ def _grow(training: BinnedRows, trees: int, leaf: int) -> Ensemble:
 def leaf_size(training: BinnedRows, units: Units, smallest: int) -> int:
     """Triple the leaves while a small forest does better with them on a third of the rows."""
     rows = len(training.y)
-    held_rows, kept_rows = _third_and_rest(units, np.random.default_rng(training.seed))
+    in_third = deal(3, units, None, np.random.default_rng(training.seed)) == 0
+    held_rows, kept_rows = np.flatnonzero(in_third), np.flatnonzero(~in_third)
     if len(held_rows) == 0 or len(kept_rows) < 2:
         return smallest
     held = training.among(held_rows)
@@ -108,12 +110,3 @@ def leaf_size(training: BinnedRows, units: Units, smallest: int) -> int:
     while 3 * leaf <= rows / 12 and error(3 * leaf) < error(leaf):
         leaf *= 3
     return leaf
-
-
-def _third_and_rest(units: Units, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The rows of a random third of the units, and the other rows."""
-    order = rng.permutation(units.count)
-    if not units.clustered:
-        return order[: units.count // 3], order[units.count // 3 :]
-    in_third = units.by_row(order) < round(units.count / 3)
-    return np.flatnonzero(in_third), np.flatnonzero(~in_third)

@@ -76,9 +76,9 @@ class Runs:
         return found._replace(figures=figures)
 
     def _analyse(self, data: Any, seed: int) -> list[ZipperRecord]:
-        """Methods share fits where they can. A steadied one goes first, as it fits the most."""
+        """Methods share fits where they can. The default goes first, as it fits the most."""
         variants = [DEFAULTS | variant for variant in self.variants if not is_importance(variant)]
-        order = sorted(range(len(variants)), key=lambda i: not _is_steadied(variants[i]))
+        order = sorted(range(len(variants)), key=lambda i: METHODS[variants[i]["method"]].by_fold)
         fitted: list[tuple[dict[str, Any], ZipperRecord]] = []
         records = {}
         for number in order:
@@ -98,10 +98,6 @@ class Runs:
 
 def is_importance(variant: dict[str, Any]) -> bool:
     return variant.get("method") == IMPORTANCE
-
-
-def _is_steadied(variant: dict[str, Any]) -> bool:
-    return METHODS[variant["method"]].steadied
 
 
 def _same_fits(fitted: dict[str, Any], wanted: dict[str, Any]) -> bool:

@@ -1,0 +1,88 @@
+"""An order of the rows that depends on what they hold, and not on how the table is sorted."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from zipinf.checks import Array
+from zipinf.sample.sample import Sample
+
+# Computed keys that differ by less than this share of their range are equal but for rounding.
+_ROUNDING = 1e-11
+
+
+def content_order(sample: Sample) -> Array:
+    """By the response, and then by each of `_KEYS` for as long as any rows tie."""
+    rows = len(sample.y)
+    order, ranks = _sorted(sample.y.reshape(rows, -1)[:, 0], 0)
+    for key in _KEYS:
+        if ranks[order[-1]] == rows - 1:
+            break
+        _, further = _sorted(key(sample, ranks), _ROUNDING)
+        order, ranks = _sorted(ranks * rows + further, 0)
+    return order
+
+
+def _sorted(values: Array, rounding: float) -> tuple[Array, Array]:
+    """The order of some values, and their ranks as 0, 1, ..., which ties share."""
+    order = np.argsort(values)
+    ordered = values[order]
+    rises = np.diff(ordered) > rounding * (ordered[-1] - ordered[0])
+    ranks = np.zeros(len(values), int)
+    ranks[order[1:]] = np.cumsum(rises)
+    return order, ranks
+
+
+def _standardised(values: Array) -> Array:
+    deviations = values - values.mean()
+    spread = np.sqrt(deviations @ deviations / len(values))
+    return deviations / spread if spread > 1e-12 * abs(values[0]) else np.zeros(len(values))
+
+
+def _numbers(sample: Sample) -> list[Array]:
+    """The columns in which no factor has a part."""
+    of_factors = () if sample.levels is None else set(sample.levels.columns.tolist())
+    return [column for place, column in enumerate(sample.x.T) if place not in of_factors]
+
+
+def _factors(sample: Sample) -> list[Array]:
+    return [] if sample.levels is None else [one.codes + 1 for one in sample.levels.factors]
+
+
+def _oddity(sample: Sample, ranks: Array) -> Array:
+    """Like leverage, it does not depend on the columns' order, their units or a factor's coding."""
+    oddity = np.zeros(len(ranks))
+    for column in _numbers(sample):
+        oddity += _standardised(column) ** 2
+    for codes in _factors(sample):
+        oddity += len(codes) / np.bincount(codes)[codes]
+    return oddity
+
+
+def _all_cells(sample: Sample, ranks: Array) -> Array:
+    """A sum that no two different rows share, as its coefficients are not commensurable."""
+    response = sample.y.reshape(len(ranks), -1).T
+    columns = [*response, *_numbers(sample), *_factors(sample), sample.units.row_weights]
+    total = np.zeros(len(ranks))
+    for place, column in enumerate(columns, 1):
+        total += np.sin(place) * _standardised(column)
+    return total
+
+
+def _cluster_content(sample: Sample, ranks: Array) -> Array:
+    return sample.units.by_row(sample.units.totals(np.sin(1 + ranks)))
+
+
+def _stratum_content(sample: Sample, ranks: Array) -> Array:
+    if sample.units.strata is None:
+        return ranks
+    strata = sample.units.strata[sample.units.of_rows]
+    return np.bincount(strata, np.sin(1 + ranks))[strata]
+
+
+_KEYS: tuple[Callable[[Sample, Array], Array], ...] = (
+    _oddity,
+    _all_cells,
+    _cluster_content,
+    _stratum_content,
+)
