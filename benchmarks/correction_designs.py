@@ -8,6 +8,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 
 import zipinf as zi
 from benchmarks import designs, importance_designs, outcomes_study
@@ -18,7 +19,7 @@ ONE_TEST = "y ~ full(.) | reduced(. - x)"
 class Case(NamedTuple):
     label: str
     p_value: Callable
-    """From a generator. That of an interval is 0 if it misses the truth, and otherwise 1."""
+    """From a generator. That of an interval is below 0.05 if it misses the truth."""
     real: bool = False
     """Whether there is an effect to find."""
 
@@ -45,23 +46,11 @@ def importance(draw, n, formula=ONE_TEST, learner="smooth", **options):
     return p_value
 
 
-def sloped(draw, slope):
-    """The same table, with an effect of x."""
-    return lambda n, rng: draw(n, rng).assign(y=lambda d: d.y + slope * d.x)
-
-
 def pair(label, draw, n, slope, **options):
     """A true null, and the same design with a slope. `draw` takes the slope last."""
     return (
         Case(label, importance(lambda n, rng: draw(n, rng, 0), n, **options)),
         Case("The same, with a slope", importance(partial(draw, slope=slope), n, **options), True),
-    )
-
-
-def shared(name, n, slope):
-    draw = (importance_designs.HARD_NULLS | importance_designs.HARDER_NULLS)[name]
-    return pair(
-        f"{name.capitalize()}, n = {n}", lambda n, rng, slope: sloped(draw, slope)(n, rng), n, slope
     )
 
 
@@ -98,20 +87,6 @@ def rare_events(n, rng, slope):
     return d.assign(y=rng.logistic(size=n) < -2.7 + 0.5 * d.z0 + slope * d.x)
 
 
-def few_clusters(n, rng, slope):
-    site = np.arange(n) % 6
-    x, level = rng.standard_normal((2, 6))[:, site]
-    d = normal(n, rng).assign(x=x + 0.5 * rng.standard_normal(n), site=site)
-    return d.assign(y=d.z0 + slope * d.x + 0.5 * level + rng.standard_normal(n))
-
-
-def levelling_rates(n, rng, slope):
-    """The rate levels off in a skewed covariate, which a line overshoots."""
-    d = normal(n, rng).assign(z0=rng.lognormal(0, 1, n))
-    x = np.log(d.z0) + 0.5 * rng.standard_normal(n)
-    return d.assign(x=x, y=rng.poisson(np.exp(1 - 2 * np.tanh(d.z0 / 2) + slope * x)))
-
-
 def censored_by_x(n, rng, slope):
     """The log hazard is curved in a covariate, and x sets the censoring."""
     d = normal(n, rng).assign(x=rng.standard_normal(n))
@@ -125,12 +100,6 @@ def dense(n, rng, slope):
     d = normal(n, rng, 2 * n)
     x = 0.7 * d.iloc[:, : n // 5].sum(axis=1) / np.sqrt(n // 5) + rng.standard_normal(n)
     return d.assign(x=x, y=d.sum(axis=1) / np.sqrt(n) + slope * x + rng.standard_normal(n))
-
-
-def sparse(n, rng, slope):
-    d = normal(n, rng, 2 * n)
-    x = 0.5 * d.z0 + rng.standard_normal(n)
-    return d.assign(x=x, y=d.z0 + d.z1 + slope * x + rng.standard_normal(n))
 
 
 def steep_step(n, rng, slope):
@@ -190,15 +159,6 @@ IMPORTANCE = {
         lambda scores, modelled: 0.0,
         *pair("7% events, an indicator", rare_events, 300, 1.8),
     ),
-    "Least skewness of the law": Correction(
-        "variance.signflip.least_third",
-        lambda second: 1e-6 * second**2,
-        *pair("6 clusters", few_clusters, 48, 2, cluster="site", folds=3),
-        runs=1000,
-    ),
-    "Undersmoothing": Correction(
-        "association.guard._UNDERSMOOTHING", 1, *shared("same curve", 100, 0.5), runs=1000
-    ),
     "Roughness": Correction(
         "association.guard.roughness_of",
         lambda tree_share: 0.0,
@@ -206,25 +166,8 @@ IMPORTANCE = {
     ),
     "The leaves of one tree": Correction(
         "association.guard.with_leaves",
-        lambda covariates, x, _: zi.association.guard.undersmoothed(covariates.generous(x)),
+        lambda covariates, x, _: covariates.generous(x).smoother,
         *pair("A steep shared step, n = 200", steep_step, 200, 0.4),
-    ),
-    "Weights of the learned blocks": Correction(
-        "association.learned.block_weight",
-        lambda block, sd: sd,
-        shape("checkerboard", 400),
-        shape("wave", 400),
-    ),
-    "Trees out of the learned direction": Correction(
-        "association.learned.less_trees",
-        lambda covariates, direction, usual: direction,
-        shared("same step", 400, 0)[0],
-        shape("checkerboard", 400),
-    ),
-    "Trimmed expected counts": Correction(
-        "association.means.trimmed",
-        lambda rough: rough,
-        *pair("Rates that level off", levelling_rates, 1500, 0.15, family="poisson"),
     ),
     "A smooth baseline hazard": Correction(
         "association.means.refined_risks",
@@ -236,12 +179,6 @@ IMPORTANCE = {
         "association.wide.WideTests.after_ridge",
         lambda *_: 0.0,
         *pair("200 weak columns, n = 100", dense, 100, 0.4, learner="ridge"),
-    ),
-    "Ridge's shared axes": Correction(
-        "association.wide.shared_axes_inflation",
-        lambda *_: 1.0,
-        *pair("200 columns, n = 100", sparse, 100, 0.3, learner="ridge"),
-        runs=1000,
     ),
 }
 
@@ -260,16 +197,22 @@ def _lognormal_noise(slope):
 
 
 def _faint_classes(shift):
-    def generate(rng):
-        table = designs.pure_noise(rng, events=250)
-        return table | {"x0": table["x0"] + shift * table["y"]}
+    def p_value(rng):
+        table = designs.pure_noise(rng, p=20, events=250)
+        table["x0"] = table["x0"] + shift * table["y"]
+        return zi.zipper("y ~ .", table, each="add", method="zipper").tidy().p_adjusted.min()
 
-    return zipper(generate, "y ~ x0", method="zipper")
+    return p_value
 
 
 def _clusters(slope):
     generate = partial(designs.unequal_clusters, slope=slope)
     return zipper(generate, designs.RIVALS, cluster="group")
+
+
+def _p_of_interval(row, truth):
+    centre, reach = (row.conf_high + row.conf_low) / 2, (row.conf_high - row.conf_low) / 2
+    return 2 * norm.sf(norm.isf(0.025) * abs(truth - centre) / reach)
 
 
 def _overdispersed(truth):
@@ -279,7 +222,7 @@ def _overdispersed(truth):
         table = outcomes_study.counts(rng, 500, level=1, shape=1)
         formula = "y ~ full(a + b + offset(log(years))) | reduced(a + offset(log(years)))"
         row = zi.zipper(formula, table).tidy().iloc[0]
-        return float(row.conf_low <= truth <= row.conf_high)
+        return _p_of_interval(row, truth)
 
     return p_value
 
@@ -305,7 +248,7 @@ def _skewed_score(truth):
     def p_value(rng):
         table = {"y": designs.NOISE["skewed"](rng, 100)}
         row = zi.compare(["y ~ 1"], table, criteria="mse").tidy().iloc[0]
-        return float(row.conf_low <= truth <= row.conf_high)
+        return _p_of_interval(row, truth)
 
     return p_value
 
@@ -339,7 +282,7 @@ COMPARISONS = {
     "Constant losses in one zip": Correction(
         "comparison.zips._FITTING_NOISE",
         0,
-        Case("Balanced classes, noise", _faint_classes(0)),
+        Case("Balanced classes, any of 20 noise columns", _faint_classes(0)),
         Case("The same, with a shift", _faint_classes(0.4), True),
         runs=1000,
     ),

@@ -25,19 +25,12 @@ def cells(case, found):
     return f"{case.label} ({kind})", f"{without.mean():.1f} → {with_it.mean():.1f} ({error:.1f})"
 
 
-def clearest_run(case, found):
-    """The run on which the correction sets the verdict right by the widest margin."""
-    with_it, without = np.log(np.maximum(found, 1e-6) / 0.05) * (-1 if case.real else 1)
-    return int(np.minimum(with_it, -without).argmax())
-
-
 def study(name, corrections):
     def rows():
         for title, correction in corrections.items():
             buys, costs = correction.buys, correction.costs
-            bought = p_values(correction, buys)
-            print(f"{title}: clearest on run {clearest_run(buys, bought)}")
-            yield title, *cells(buys, bought), *cells(costs, p_values(correction, costs))
+            bought, paid = p_values(correction, buys), p_values(correction, costs)
+            yield title, *cells(buys, bought), *cells(costs, paid)
 
     header = ["Correction", "Where it helps", "Without → with", "Where it costs", "Without → with"]
     save(f"corrections_{name}", header, rows())

@@ -7,7 +7,6 @@ best. That leaves u nearly orthogonal to whatever trees and splines can form, f 
 Overfitting costs power, so there is more of it the rougher x is as a function of Z.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +18,6 @@ from zipinf.learners.penalised import Smoother, SmoothFit
 from zipinf.learners.quick_trees import Schedule
 from zipinf.learners.stack import blend
 from zipinf.sample.splits import Splits
-
-# The guard's penalties are this many times weaker than those that predict best.
-_UNDERSMOOTHING = 5
-
-
-def undersmoothed(fit: SmoothFit) -> Smoother:
-    return replace(fit.smoother, penalties=fit.smoother.penalties / _UNDERSMOOTHING)
 
 
 class Cleared(NamedTuple):
@@ -44,8 +36,7 @@ def clear(covariates: Covariates, x: Array) -> Cleared:
     splits = _even_splits(covariates, x)
     expected = covariates.held_out(fit, splits)
     if not covariates.suit_trees(x):
-        smoother = undersmoothed(fit)
-        return Cleared(expected, smoother.residuals(x), smoother)
+        return Cleared(expected, fit.smoother.residuals(x), fit.smoother)
 
     binned, weights = covariates.binned, covariates.weights
     usual = Schedule.of(x, covariates.dependence(x))
@@ -98,4 +89,4 @@ def with_leaves(covariates: Covariates, x: Array, schedule: Schedule) -> Smoothe
     layout = covariates.recipe.layout.with_free(indicators.shape[1])
     dependence = covariates.dependence(x)
     fit = penalised.fit_numbers(features, layout, x, weights, gram, dependence, scepticism=1)
-    return undersmoothed(fit)
+    return fit.smoother

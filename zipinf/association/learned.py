@@ -28,7 +28,7 @@ def learn(covariates: Covariates, x: Array, expected: Array, r: Array, splits: S
     unexplained = x - expected
 
     direction = np.zeros(len(r))
-    for block, (earlier, held) in enumerate(Splits.forward(blocks).pairs(), 1):
+    for earlier, held in Splits.forward(blocks).pairs():
         trees = quick_trees.grow(both[earlier], r[earlier], weights[earlier], deep)
         added = trees.predict(both[held])
         swapped = both[held]
@@ -36,19 +36,5 @@ def learn(covariates: Covariates, x: Array, expected: Array, r: Array, splits: S
             swapped[:, : x.shape[1]] = bins.apply(expected[held] + unexplained[donor])
             added -= trees.predict(swapped) / donors.shape[1]
         if (sd := added.std()) > 1e-9:
-            direction[held] = block_weight(block, sd) * added / sd
-    return less_trees(covariates, direction, usual)
-
-
-def block_weight(block: int, sd: float) -> float:
-    """A block counts for more if it has learnt from more rows, or has found more in them."""
-    return block * np.sqrt(sd)
-
-
-def less_trees(covariates: Covariates, direction: Array, usual: Schedule) -> Array:
-    """Take out what trees can form from Z alone."""
-    if not covariates.suit_trees(direction):
-        return direction
-    light = usual._replace(rounds=usual.rounds // 2)
-    trees = quick_trees.grow(covariates.binned, direction, covariates.weights, light)
-    return direction - trees.predict(covariates.binned)
+            direction[held] = added / sd
+    return direction

@@ -13,7 +13,6 @@ from zipinf.sample.kinds.numbers import Numbers
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
 
-_TRIMMED = 0.025
 _REFINEMENTS = 3
 _LARGEST_RATIO = 3.0
 
@@ -23,15 +22,10 @@ def as_mean(sample: Sample, comparison: Comparison) -> tuple[Sample, Array | Non
     if sample.kind.is_plain:
         return sample, None
     model = Model.of([]) if is_wide(sample, comparison) else comparison.reduced
-    rough = trimmed(next(fitted(sample, [model])))
+    rough = next(fitted(sample, [model]))
     if sample.kind.has_risk_sets:
         rough = refined_risks(sample, comparison.reduced, rough)
     return _relative_to(sample, rough)
-
-
-def trimmed(rough: Array) -> Array:
-    """A line overshoots at its ends, and would leave those rows too little weight to be mended."""
-    return np.clip(rough, *np.quantile(rough, [_TRIMMED, 1 - _TRIMMED], axis=0))
 
 
 def _relative_to(sample: Sample, rough: Array) -> tuple[Sample, Array]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from zipinf.association.covariates import Covariates
-from zipinf.association.guard import undersmoothed
 from zipinf.checks import Array
 from zipinf.learners import quick_trees
 from zipinf.learners.penalised import Smoother
@@ -76,7 +75,7 @@ def regress(
     errors = np.stack([kind.residuals(y, member) for member in members])
     predictions = np.tensordot(blend(errors, covariates.weights), members, 1)
 
-    smoothers = [undersmoothed(covariates.generous(target)) for target in columns]
+    smoothers = [covariates.generous(target).smoother for target in columns]
     weakest = np.min([smoother.penalties for smoother in smoothers], axis=0)
     smoother = Smoother(covariates.features, covariates.weights, covariates.gram, weakest)
     return ResponseFit(

@@ -72,12 +72,6 @@ def select(columns: Array, target: Array, allowed: Array, most: int) -> Array:
     return working[strongest[slopes[strongest] != 0]]
 
 
-def shared_axes_inflation(left: Array, rows: int) -> float:
-    """Two ridge residuals are large along the same axes, which widens the sum of their products."""
-    variances = np.concatenate([left, np.ones(rows - len(left))]) ** 2
-    return np.mean(variances**2) / np.mean(variances) ** 2
-
-
 @dataclass(frozen=True)
 class WideTests:
     """A job for the runner: the test of each comparison, by number."""
@@ -185,7 +179,6 @@ class WideTests:
         u = (x - axes @ ((1 - left)[:, None] * (axes.T @ x))) / np.sqrt(
             self.sample.units.row_weights
         )[:, None]
-        inflation = shared_axes_inflation(left, len(x))
         residuals = Residuals.of(sample.kind, sample.y, predictions)
-        flips = SignFlipTests(residuals, sample.units, inflation)
+        flips = SignFlipTests(residuals, sample.units)
         return float(flips.p_values(u[None])[0])

@@ -15,11 +15,6 @@ import scipy
 from zipinf.checks import Array
 
 
-def least_third(second: Array) -> Array:
-    """With a handful of units the law is lumpy and its skewness can vanish. A χ² tail is safer."""
-    return second**2 / 2
-
-
 def p_values(scores: Array, unseen: Array | float = 0.0, inflation: float = 1.0) -> Array:
     """One test for each leading entry of `scores`, which is tests by units by directions.
 
@@ -46,7 +41,8 @@ def p_values(scores: Array, unseen: Array | float = 0.0, inflation: float = 1.0)
     # If one unit holds all of the variance, its sign changes nothing.
     varies = second > 1e-9
     second = np.where(varies, second, 1.0)
-    third = np.maximum(third, least_third(second))
+    # As the skewness vanishes, the χ² law tends to the normal one.
+    third = np.maximum(third, 1e-6 * second**2)
     stretch = third / second
     freedom = second / stretch**2
     quantile = np.maximum(freedom + excess / stretch, 0)
