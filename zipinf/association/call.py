@@ -60,6 +60,18 @@ def importance(
     each, groups, folds, repeats, alpha, adjust, cluster, weights, rng, n_jobs, progress
         As in :func:`zipper`.
 
+    Returns
+    -------
+    ImportanceResult
+        A row for each term.
+
+    References
+    ----------
+    Shah and Peters (2020). *Annals of Statistics*. doi:10.1214/19-AOS1857.
+
+    Pustejovsky and Tipton (2018). *Journal of Business & Economic Statistics*.
+    doi:10.1080/07350015.2016.1247004.
+
     Examples
     --------
     >>> found = zi.importance("siri ~ age + weight + abdomen + wrist", fat).tidy()

@@ -77,6 +77,16 @@ def compare(
     adjust : {"holm", "bonferroni", "bh", "by", "none"}
         The adjustment for testing several models against the reference, within each criterion.
 
+    Returns
+    -------
+    CompareResult
+        A row for each model and criterion, with the held-out predictions.
+
+    References
+    ----------
+    Chen, Jia, Wang and Zou (2024). Zipper: addressing degeneracy in algorithm-agnostic inference.
+    *Advances in Neural Information Processing Systems*. arXiv:2306.16852.
+
     Examples
     --------
     >>> models = {"Scales": "siri ~ weight + height", "Tape": "siri ~ abdomen + wrist"}

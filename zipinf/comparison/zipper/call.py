@@ -117,6 +117,16 @@ def zipper(
     progress : bool
         ``"auto"`` shows a bar for long work in a terminal or notebook.
 
+    Returns
+    -------
+    ZipperResult
+        A row for each test, with the held-out predictions.
+
+    References
+    ----------
+    Chen, Jia, Wang and Zou (2024). Zipper: addressing degeneracy in algorithm-agnostic inference.
+    *Advances in Neural Information Processing Systems*. arXiv:2306.16852.
+
     Examples
     --------
     >>> result = zi.zipper("siri ~ full(age + weight + abdomen) | reduced(age + weight)", fat)

@@ -79,6 +79,16 @@ def zipper_from_predictions(
         If `y` has censored times: each row's status, as in ``Surv(y, event)``, and the time by
         which the predictions are the risk of the event.
 
+    Returns
+    -------
+    ZipperResult
+        A row for each reduced model.
+
+    References
+    ----------
+    Chen, Jia, Wang and Zou (2024). Zipper: addressing degeneracy in algorithm-agnostic inference.
+    *Advances in Neural Information Processing Systems*. arXiv:2306.16852.
+
     Examples
     --------
     >>> guess = 0.6 * fat.abdomen - 36

@@ -77,6 +77,16 @@ def fmin(
     simulations : int
         Monte Carlo draws for a function as `method`.
 
+    Returns
+    -------
+    BoundResult
+        Its ``bound`` is the upper confidence limit.
+
+    References
+    ----------
+    Lei (2023). Distribution-free inference on the extremum of conditional expectations via
+    classification.
+
     Examples
     --------
     >>> result = zi.fmin("siri ~ .", fat, bounds=(0, 100))
@@ -109,6 +119,16 @@ def fmax(
 ) -> BoundResult:
     """A lower confidence bound on f_max: :func:`fmin` of the reflected response.
 
+    Returns
+    -------
+    BoundResult
+        Its ``bound`` is the lower confidence limit.
+
+    References
+    ----------
+    Lei (2023). Distribution-free inference on the extremum of conditional expectations via
+    classification.
+
     Examples
     --------
     >>> zi.fmax("I(siri > 25) ~ abdomen", fat).bound > 0.4
@@ -134,6 +154,16 @@ def fmin_from_scores(
     The scores must not depend on any of these responses. Cross-validated predictions do, and are
     not valid here. `repeats` redraws only the order of ties.
 
+    Returns
+    -------
+    BoundResult
+        Its ``bound`` is the upper confidence limit.
+
+    References
+    ----------
+    Lei (2023). Distribution-free inference on the extremum of conditional expectations via
+    classification.
+
     Examples
     --------
     >>> zi.fmin_from_scores(fat.siri > 25, fat.abdomen).bound < 0.1
@@ -155,6 +185,16 @@ def fmax_from_scores(
     rng: seeds.Seed = 0,
 ) -> BoundResult:
     """:func:`fmax` from scores, which are as in :func:`fmin_from_scores`.
+
+    Returns
+    -------
+    BoundResult
+        Its ``bound`` is the lower confidence limit.
+
+    References
+    ----------
+    Lei (2023). Distribution-free inference on the extremum of conditional expectations via
+    classification.
 
     Examples
     --------

@@ -70,6 +70,16 @@ def subgroup(
     data, rng, n_jobs, progress
         As in :func:`zipper`. The fits follow one another, so workers do not speed them up.
 
+    Returns
+    -------
+    SubgroupResult
+        The certified group, which may be empty. Its ``contains`` places new rows.
+
+    References
+    ----------
+    Lei (2023). Distribution-free inference on the extremum of conditional expectations via
+    classification.
+
     Examples
     --------
     >>> group = zi.subgroup("I(siri > 25) ~ abdomen + age", fat, below=0.1, learner="rule")

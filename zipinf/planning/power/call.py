@@ -58,6 +58,16 @@ def power(
     tau, variance, alpha
         As in :func:`zipper`. Without a pilot, they are ``"auto"``, ``"full"`` and 0.05.
 
+    Returns
+    -------
+    PowerResult
+        The power at each number of rows.
+
+    References
+    ----------
+    Chen, Jia, Wang and Zou (2024). Zipper: addressing degeneracy in algorithm-agnostic inference.
+    *Advances in Neural Information Processing Systems*. arXiv:2306.16852.
+
     Examples
     --------
     >>> stated = dict(effect=0.1, sd_full=1.4, sd_reduced=1.55, sd_difference=0.65)
@@ -99,6 +109,16 @@ def sample_size(
     pilot: ZipperResult | None = None, *, power: float = 0.8, **values: Any
 ) -> PowerResult:
     """The smallest sample that reaches a given power. The other arguments are :func:`power`'s.
+
+    Returns
+    -------
+    PowerResult
+        Its ``n`` is the fewest rows that reach the power.
+
+    References
+    ----------
+    Chen, Jia, Wang and Zou (2024). Zipper: addressing degeneracy in algorithm-agnostic inference.
+    *Advances in Neural Information Processing Systems*. arXiv:2306.16852.
 
     Examples
     --------

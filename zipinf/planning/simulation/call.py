@@ -58,6 +58,11 @@ def simulate(
         As in :func:`zipper`. A rejection is an adjusted p-value of at most `alpha`. An option such
         as ``tau`` goes to those of the methods that use it.
 
+    Returns
+    -------
+    SimulationResult
+        Rejection rates with their Monte Carlo errors, and every run's figures.
+
     Examples
     --------
     >>> def generate(rng, slope):

@@ -35,6 +35,11 @@ def table(
         Adjust the p-values of all the results together, and show those. Without it, each result
         keeps its own adjustment, which does nothing to a single test.
 
+    Returns
+    -------
+    Combined
+        One report, which prints and exports like any other.
+
     Examples
     --------
     >>> zipped = zi.zipper("siri ~ abdomen + wrist", fat)
