@@ -123,7 +123,7 @@ def coverage():
     normal, binary = partial(draw, slopes=slopes), partial(draw, slopes=slopes, noise="binary")
     tree = {"learner": DecisionTreeRegressor(min_samples_leaf=10), "folds": np.arange(300) % 5}
     skewed = Case(partial(normal, noise="skewed"), 500, models, NUMBERS)
-    unstable = Case(normal, 300, models[:2], NUMBERS, tree)
+    unstable = Case(normal, 300, models[:2], NUMBERS, {"learner": tree["learner"]}, runs=1000)
     cases = {
         "Normal, n = 100": Case(normal, 100, models, NUMBERS),
         "Normal, n = 1,000": Case(normal, 1000, models, NUMBERS),
@@ -134,7 +134,7 @@ def coverage():
         ),
         "Lognormal weights, n = 500": Case(normal, 500, models, NUMBERS, {"weights": "w"}),
         "A regression tree, n = 300": unstable,
-        "A regression tree, as fitted": replace(unstable, as_fitted=True, runs=1000),
+        "A regression tree, own folds, as fitted": replace(unstable, options=tree, as_fitted=True),
         "Binary, n = 200": Case(binary, 200, models, CLASSES),
         "Binary, 5% events, n = 1,000": Case(
             partial(binary, intercept=-3.5), 1000, models, CLASSES[:3]

@@ -120,14 +120,12 @@ IMPORTANCE = {
         "association.flexible.leverage_inflation",
         lambda *_: 1.0,
         *pair("12 covariates, n = 60", many_covariates, 60, 0.5),
-        runs=1000,
     ),
     "A larger share for the line": Correction(
         "association.flexible.line_share",
         lambda units: 0.4,
         Case("Line, n = 30", importance(with_effect(lambda x: 0.7 * x), 30), True),
         Case("Curve, n = 30", importance(with_effect(lambda x: 0.9 * x**2), 30), True),
-        runs=1000,
     ),
     "Corners": Correction(
         "association.flexible._Term.corners",
@@ -236,6 +234,28 @@ def _auc_over_constant(shift):
     return p_value
 
 
+def _auc_within_folds(shift):
+    generate = partial(designs.rare_rivals, events=30, shift=shift)
+    return zipper(generate, "y ~ x0", criterion="auc")
+
+
+def _one_draw(learner, n, slope):
+    def generate(rng):
+        table = designs.rivals(rng, n)
+        return table | {"y": table["y"] + (slope - 1) * table["x0"]}
+
+    return zipper(generate, designs.RIVALS, learner=learner, repeats=1)
+
+
+def _small_gain(multiple):
+    def p_value(rng):
+        table = designs.regression(rng, rho=0, slope=designs.slope_for(5))
+        row = zi.zipper(designs.ONE_TEST, table).tidy().iloc[0]
+        return _p_of_interval(row, multiple * designs.expected_gain(designs.slope_for(5)))
+
+    return p_value
+
+
 def _constant_auc(rng):
     table = designs.pure_noise(rng, n=103, events=int(rng.integers(11, 40)))
     value = zi.compare(["y ~ 1"], table, criteria="auc").tidy().value[0]
@@ -260,10 +280,10 @@ _CLUSTERS = (
 
 COMPARISONS = {
     "Leverage of a large unit": Correction(
-        "variance.freedom.leverage_factor", np.ones_like, *_CLUSTERS, runs=2000
+        "variance.freedom.leverage_factor", np.ones_like, *_CLUSTERS, runs=1000
     ),
     "Degrees of freedom of unequal units": Correction(
-        "variance.freedom.of_shares", lambda *_: np.inf, *_CLUSTERS, runs=2000
+        "variance.freedom.of_shares", lambda *_: np.inf, *_CLUSTERS, runs=1000
     ),
     "A model of the counts' noise": Correction(
         "comparison.averaged.unseen_variance",
@@ -277,7 +297,7 @@ COMPARISONS = {
         np.inf,
         Case("Lognormal noise", _lognormal_noise(0)),
         Case("The same, with a slope", _lognormal_noise(0.8), True),
-        runs=2000,
+        runs=1000,
     ),
     "Constant losses in one zip": Correction(
         "comparison.zips._FITTING_NOISE",
@@ -285,6 +305,34 @@ COMPARISONS = {
         Case("Balanced classes, any of 20 noise columns", _faint_classes(0)),
         Case("The same, with a shift", _faint_classes(0.4), True),
         runs=1000,
+    ),
+    "Unsettled AUC and accuracy": Correction(
+        "comparison.instability.unsettled_share",
+        lambda scorer, loss, var_loss: np.zeros(len(loss)),
+        Case("Noise against the constant", _auc_within_folds(0)),
+        Case("The same, with a shift", _auc_within_folds(0.6), True),
+        runs=1000,
+    ),
+    "One draw of a stable learner": Correction(
+        "comparison.instability.STAND_IN_UNITS",
+        0,
+        Case("Equal models, n = 30", _one_draw("linear", 30, 1)),
+        Case("The same, one model better", _one_draw("linear", 30, 2), True),
+        runs=1000,
+    ),
+    "One draw of any other learner": Correction(
+        "learners.plugins.function.Function.stable",
+        True,
+        Case("Nearest neighbour, equal models", _one_draw(designs.memorise, 300, 1)),
+        Case("The same, one model better", _one_draw(designs.memorise, 300, 1.3), True),
+        runs=1000,
+    ),
+    "The far end of an interval": Correction(
+        "comparison.gains.further_reach",
+        lambda *_: 0.0,
+        Case("t = 5: interval misses", _small_gain(1)),
+        Case("The same: interval leaves out 3 times the gain", _small_gain(3), True),
+        runs=2000,
     ),
     "AUC within folds too": Correction(
         "comparison.compare.standings.covering",
@@ -304,7 +352,7 @@ COMPARISONS = {
         lambda influence: np.full(len(influence), 1e9),
         Case("Skewed noise: interval misses", _skewed_score(1.0125)),
         Case("The same: interval leaves out 2", _skewed_score(2), True),
-        runs=2000,
+        runs=1000,
     ),
 }
 

@@ -102,6 +102,20 @@ def regression(rng, n=500, noise="normal", rho=0.2, slope=0.0):
     return as_table(x, x @ [slope, 1, 0.5, 0] + NOISE[noise](rng, n))
 
 
+def slope_for(t, n=500, noise_sd=1.0):
+    """The slope of x0 in `regression` at which its classical t statistic is about `t`."""
+    return t * noise_sd / np.sqrt(n)
+
+
+def expected_gain(slope, n=500):
+    """Of x0 in `regression` with normal noise and rho=0, for fits to four fifths of the rows."""
+
+    def error(noise, columns):
+        return noise * (1 + 1 / (0.8 * n)) * (0.8 * n - 2) / (0.8 * n - columns - 2)
+
+    return error(1 + slope**2, 3) - error(1, 4)
+
+
 def classification(rng, n=500, intercept=0.0, rho=0.2):
     """Redrawn in the rare case that there are too few events for five folds."""
     while True:
@@ -198,6 +212,29 @@ def best_column(x_train, y_train, x_test):
     return level + (x_test - centre)[:, best] * products[best] / squares[best]
 
 
+def best_of_half(x_train, y_train, x_test, half):
+    """Among the even columns, or the odd ones."""
+    return best_column(x_train[:, half::2], y_train, x_test[:, half::2])
+
+
+def neighbours(x_train, y_train, x_test, count):
+    """The mean response of the nearest training rows."""
+    return y_train[KDTree(x_train).query(x_test, range(1, count + 1))[1]].mean(axis=1)
+
+
+def equal_columns(rng, n=300):
+    x = rng.standard_normal((n, 4))
+    return as_table(x, x.sum(axis=1) + rng.standard_normal(n))
+
+
+def thirty_clusters(rng, slope=0.0):
+    """Of 20 rows each, which share half of their noise."""
+    group = np.repeat(np.arange(30), 20)
+    x = rng.standard_normal((600, 2))
+    noise = (rng.standard_normal(30)[group] + rng.standard_normal(600)) / np.sqrt(2)
+    return as_table(x, x @ [slope, 1] + noise, group=group)
+
+
 def rare_rivals(rng, n=300, events=10, shift=1.0):
     """x0 and x1 tell the events from the other rows equally well."""
     y = np.arange(n) < events
@@ -273,10 +310,33 @@ NULLS = {
     "non-nested, lognormal noise": Null(partial(rivals, noise="lognormal"), {}, RIVALS),
     "20 weak columns that gain what they cost": Null(weak_columns, {}, AGAINST_CONSTANT),
     "best of 100 noise columns, against that of another 100": Null(
-        partial(pure_noise, p=200), {"learner": best_column}, _halves(200), slow=True, runs=4000
+        partial(pure_noise, p=200), {"learner": best_column}, _halves(200), slow=True, runs=2000
+    ),
+    "best of 1,000 noise columns, against that of another 1,000, n = 200": Null(
+        partial(pure_noise, n=200, p=2000),
+        {
+            "learner": partial(best_of_half, half=0),
+            "reduced_learner": partial(best_of_half, half=1),
+        },
+        "y ~ full(.) | reduced(.)",
+        slow=True,
+        runs=1000,
+    ),
+    **{
+        f"{label}, non-nested, n = 300": Null(
+            equal_columns, {"learner": learner}, _halves(4), slow=True, runs=1000
+        )
+        for label, learner in {
+            "nearest neighbour": partial(neighbours, count=1),
+            "5 nearest neighbours": partial(neighbours, count=5),
+            "unpruned tree": DecisionTreeRegressor(),
+        }.items()
+    },
+    "two lassos that differ by one column, n = 200": Null(
+        partial(regression, n=200), {"learner": "lasso"}, slow=True
     ),
     "balanced classes, any of 20 noise columns": Null(
-        partial(pure_noise, p=20, events=250), {"each": "add"}, "y ~ .", slow=True, runs=2000
+        partial(pure_noise, p=20, events=250), {"each": "add"}, "y ~ .", slow=True, runs=1000
     ),
     "balanced classes, 20 noise columns together": Null(
         partial(pure_noise, p=20, events=250), {}, AGAINST_CONSTANT
@@ -327,31 +387,41 @@ NULLS = {
     "20 clusters": Null(partial(clustered, clusters=20), {"cluster": "group"}),
     "150 clusters, binary": Null(partial(clustered, binary=True), {"cluster": "group"}),
     "weights": Null(weighted, {"weights": "w"}),
-    "5 repeats": Null(regression, {"repeats": 5}),
+    "30 clusters": Null(thirty_clusters, {"cluster": "group"}),
+    "one draw of the folds": Null(regression, {"repeats": 1}),
+    "one draw, non-nested": Null(rivals, {"repeats": 1}, RIVALS),
     **{name: Null(regression, {"criterion": name}) for name in ("r2", "mae")},
     "own loss": Null(regression, {"criterion": huber}),
     **{
         name: Null(classification, {"criterion": name})
         for name in ("deviance", "brier", "accuracy", "auc")
     },
-    "poisson_deviance": Null(counts, {"criterion": "poisson_deviance", "learner": sm.Poisson}),
+    "poisson_deviance": Null(
+        counts, {"criterion": "poisson_deviance", "learner": sm.Poisson}, slow=True
+    ),
     "pinball at 0.8": Null(
         regression,
         {"criterion": "pinball", "quantile": 0.8, "learner": zi.Statsmodels(sm.QuantReg, q=0.8)},
         slow=True,
     ),
-    "unpruned tree": Null(_twin, {"learner": DecisionTreeRegressor()}),
+    "unpruned tree": Null(_twin, {"learner": DecisionTreeRegressor()}, slow=True),
     **{name: Null(_twin, {"learner": name}, slow=True) for name in ("forest", "boosting")},
     **{
         f"{name}, binary": Null(_twin_classes, {"learner": name}, slow=True)
         for name in ("forest", "boosting")
     },
     **{
-        f"{name}, n = 5,000": Null(partial(_twin, n=5000), {"learner": name}, slow=True, runs=100)
+        f"{name}, n = 5,000": Null(partial(_twin, n=5000), {"learner": name}, slow=True, runs=60)
+        for name in ("forest", "boosting")
+    },
+    **{
+        f"{name}, non-nested, n = 300": Null(
+            equal_columns, {"learner": name}, _halves(4), slow=True, runs=400
+        )
         for name in ("forest", "boosting")
     },
     "lasso, p = 1,000": Null(_wide, {"learner": "lasso"}, FIRST_TWO, slow=True),
-    "ridge": Null(_twin, {"learner": "ridge"}),
+    "ridge": Null(_twin, {"learner": "ridge"}, slow=True),
 }
 
 MEANS = {

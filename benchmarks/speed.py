@@ -3,8 +3,10 @@
 import compileall
 import subprocess
 import sys
+import time
 import tracemalloc
 import warnings
+from functools import partial
 from importlib.metadata import version
 
 import formulaic
@@ -60,8 +62,13 @@ def save_timings(name, parts):
 
 
 def against_hidimstat(work, table, target, estimator, learner="linear", **options):
+    """Both draw the folds once. The default's repeats are timed beside that."""
     x, y = arrays(table)
-    ours = seconds(lambda: zi.zipper("y ~ .", table, learner=learner, n_jobs=1).tidy())
+    call = partial(zi.zipper, "y ~ .", table, learner=learner, n_jobs=1)
+    ours = seconds(lambda: call(repeats=1).tidy())
+    started = time.perf_counter()
+    repeats = call().glance().repeats[0]
+    work += f" (by default {repeats} repeats, {time.perf_counter() - started:.2g} s)"
     with warnings.catch_warnings(action="ignore"):
         theirs = seconds(lambda: LOCOCV(estimator, FOLDS, **options).fit_importance(x, y))
     return faster(work, ours, theirs, "hidimstat", target)

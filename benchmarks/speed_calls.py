@@ -76,7 +76,7 @@ def penalised():
     for name, options in rivals.items():
         model = LogisticRegressionCV(scoring="neg_log_loss", **options)
         theirs = 5005 * seconds(partial(model.fit, x[:400], y[:400]))
-        ours = seconds(partial(zi.zipper, "y ~ .", table, learner=name, n_jobs=1))
+        ours = seconds(partial(zi.zipper, "y ~ .", table, learner=name, repeats=1, n_jobs=1))
         work = f'`zipper`, `"{name}"` for classes, 500 x 1,000'
         yield faster(work, ours, theirs, "5,005 x one `LogisticRegressionCV`", 10)
 
@@ -92,7 +92,7 @@ def compare():
             cross_validate(LogisticRegression(), x[:, :k], y, cv=FOLDS, scoring=scoring)
 
     criteria = ["auc", "brier", "cross_entropy"]
-    ours = seconds(lambda: zi.compare(models, table, criteria=criteria, n_jobs=1).tidy())
+    ours = seconds(lambda: zi.compare(models, table, criteria=criteria, repeats=1, n_jobs=1).tidy())
     work = "`compare`, 3 logistic models and 3 criteria, 2,000 rows"
     yield faster(work, ours, seconds(bare), "`cross_validate`", 2)
 

@@ -14,25 +14,25 @@ METHODS = ["averaged", "zipper", "split"]
 RUNS = 2000
 
 
-def size():
+SIZE_HEADER = ["True null", "Runs", "Default", "Default at 1%", '`"zipper"`', '`variance="null"`']
+
+
+def size_row(name):
     methods = {
         "default": {},
         "zipper": {"method": "zipper"},
         "paper": {"method": "zipper", "variance": "null"},
     }
+    case = designs.NULLS[name]
+    runs = case.runs or (100 if case.slow else 1000)
+    study = zi.simulate(case.generate, case.formula, methods=methods, runs=runs, **case.options)
+    p = study.draws().groupby(["method", "run"]).p_adjusted.min()
+    at_five = [rate(p[method] <= 0.05) for method in methods]
+    return name, f"{runs:,}", at_five[0], rate(p["default"] <= 0.01), *at_five[1:]
 
-    def rows():
-        for name, case in designs.NULLS.items():
-            runs = case.runs or (200 if case.slow else 1000)
-            study = zi.simulate(
-                case.generate, case.formula, methods=methods, runs=runs, **case.options
-            )
-            p = study.draws().groupby(["method", "run"]).p_adjusted.min()
-            at_five = [rate(p[method] <= 0.05) for method in methods]
-            yield name, f"{runs:,}", at_five[0], rate(p["default"] <= 0.01), *at_five[1:]
 
-    header = ["True null", "Runs", "Default", "Default at 1%", '`"zipper"`', '`variance="null"`']
-    save("size", header, rows())
+def size():
+    save("size", SIZE_HEADER, map(size_row, designs.NULLS))
 
 
 def alternatives():
@@ -45,6 +45,13 @@ def alternatives():
             {},
             designs.importance_effect(1)["effect"],
         )
+    for t in (3, 4, 5):
+        slope = designs.slope_for(t)
+        generate, gain = (
+            partial(designs.regression, rho=0, slope=slope),
+            designs.expected_gain(slope),
+        )
+        found[f"t = {t}, n = 500, less the cost of fitting"] = generate, designs.ONE_TEST, {}, gain
     for name, noise, options, gain in [
         ("R²", "normal", {"criterion": "r2"}, 1 / 3.25),
         ("mean absolute error", "normal", {"criterion": "mae"}, (2**0.5 - 1) * (2 / np.pi) ** 0.5),
@@ -108,7 +115,7 @@ def power():
 def rows_needed():
     """Interpolate simulated power between sample sizes either side of 80%."""
     grids = {
-        "averaged": (220, 250, 280, 310),
+        "averaged": (200, 220, 240, 260),
         "zipper": (340, 380, 420, 460),
         "split": (3200, 3600, 4000, 4400),
     }
@@ -170,35 +177,59 @@ def steadiness(draws=100):
     save("steadiness", [*header, '`"zipper"`: discoveries', '`"zipper"`: s.d. of z'], rows())
 
 
-def zip_rows(runs=10_000, seeds=40):
-    """What n0 trades: the level of the hardest null against discoveries on the seven tables."""
-    case = designs.NULLS["best of 100 noise columns, against that of another 100"]
-    rows = len(case.generate(np.random.default_rng(0))["y"])
-    sizes = (8, 10, 12)
+def chosen_overlap():
+    """The default beside a zip of ten rows, on the same fits."""
+    lognormal = partial(designs.regression, rho=0, noise="lognormal")
+    cases = {
+        "normal noise": (partial(designs.regression, rho=0), 500, 1.0, {}),
+        "lognormal noise": (lognormal, 500, np.sqrt(np.e * (np.e - 1)), {}),
+        "30 clusters of 20 rows": (designs.thirty_clusters, 600, 1.0, {"cluster": "group"}),
+    }
 
-    def overlap(n, n0):
-        return (n - 2 * n0) / (n - n0)
+    def rows():
+        for name, (generate, n, noise_sd, options) in cases.items():
+            units = 30 if options else n
+            methods = {"chosen": {}, "ten": {"tau": (units - 20) / (units - 10)}}
+            slopes = [designs.slope_for(t, n, noise_sd) for t in (0, 4, 5)]
+            draws = zi.simulate(
+                generate,
+                designs.ONE_TEST,
+                methods=methods,
+                vary={"slope": slopes},
+                runs=RUNS,
+                **options,
+            ).draws()
+            null = draws[draws.slope == 0]
+            width = (null.conf_high - null.conf_low).groupby(null.method).mean()
+            p = draws.set_index(["slope", "method"]).sort_index().p_value
+            powers = (rate(p[slope, method] <= 0.05) for slope in slopes[1:] for method in methods)
+            yield name, *powers, f"{width['chosen'] / width['ten']:.2f}"
 
-    def discoveries(n0, seed):
-        results = (
-            zi.zipper(formula, table, tau=overlap(len(table), n0), rng=seed)
-            for formula, table in seven.values()
-        )
-        return sum((result.tidy().p_adjusted <= 0.05).sum() for result in results)
+    header = ["Design", "t = 4", "With ten rows", "t = 5", "With ten rows", "Ratio of widths"]
+    save("overlap", header, rows())
 
-    seven = tables.seven()
-    methods = {f"{n0}": {"tau": overlap(rows, n0)} for n0 in sizes}
-    study = zi.simulate(
-        case.generate, case.formula, methods=methods, runs=runs, rng=1, **case.options
+
+LEARNERS_HEADER = ["Learner", "Discoveries", "Unadjusted", "s.d. of z"]
+
+
+def learner_row(learner, seeds=4):
+    results = {
+        (name, seed): zi.zipper(formula, table, learner=learner, rng=seed).tidy()
+        for name, (formula, table) in tables.seven().items()
+        for seed in range(seeds)
+    }
+    tidy = pd.concat(results, names=["table", "seed", "row"])
+    counts = (f"{(p <= 0.05).sum() / seeds:.1f}" for p in (tidy.p_adjusted, tidy.p_value))
+    return (
+        f'`"{learner}"`',
+        *counts,
+        f"{tidy.groupby(['table', 'term']).statistic.std().median():.2f}",
     )
-    p = study.draws().set_index("method").p_value
-    lines = (
-        (n0, rate(p[f"{n0}"] <= 0.05), _span([discoveries(n0, seed) for seed in range(seeds)]))
-        for n0 in sizes
-    )
-    save(
-        "zip_rows", ["$n_0$", f"Rejections ({runs:,} runs)", f"Discoveries ({seeds} seeds)"], lines
-    )
+
+
+def learners():
+    names = ("ridge", "lasso", "smooth", "forest", "boosting", "stack")
+    save("steadiness_learners", LEARNERS_HEADER, map(learner_row, names))
 
 
 def readme():
@@ -208,4 +239,4 @@ def readme():
 
 if __name__ == "__main__":
     with warnings.catch_warnings(action="ignore", category=zi.ZipinfWarning):
-        main(readme, steadiness, zip_rows, coverage, power, rows_needed, size)
+        main(readme, steadiness, learners, chosen_overlap, coverage, power, rows_needed, size)

@@ -100,7 +100,7 @@ def test_the_learner_sets_the_gain_and_a_poor_one_costs_the_test_little():
         find(table, learner) for learner in ("smooth", "stack", DummyRegressor())
     )
     assert smooth.p_value == stack.p_value
-    assert stack.estimate == zi.zipper(ONE, table, learner="stack").estimate
+    assert stack.estimate == zi.zipper(ONE, table, learner="stack", repeats=1).estimate
     assert poor.estimate == 0
     assert stats.norm.isf(poor.p_value) == pytest.approx(stats.norm.isf(stack.p_value), abs=0.2)
 

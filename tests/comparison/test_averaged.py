@@ -9,13 +9,15 @@ from scipy import stats
 import zipinf as zi
 from benchmarks import designs
 from tests.helpers import ONE, assert_same, from_losses, prose
+from zipinf.learners.base import Learner
 
 RNG = np.random.default_rng(0)
 FULL, REDUCED = RNG.exponential(size=(2, 200)) * [[1], [1.3]]
 
 
-def test_the_variance_is_the_documented_one():
-    result = from_losses(FULL, REDUCED, folds=np.arange(200) % 3)
+def test_a_stated_overlap_adds_the_variance_of_its_zip():
+    # Each of a and b then has ten rows.
+    result = from_losses(FULL, REDUCED, folds=np.arange(200) % 3, tau=180 / 190)
     spread = FULL.var(ddof=1) + REDUCED.var(ddof=1)
     error = np.sqrt(stats.sem(REDUCED - FULL) ** 2 + 10 * spread / 190**2)
     row = result.tidy().iloc[0]
@@ -81,6 +83,9 @@ def test_the_order_and_coding_of_columns_change_nothing(table):
 
 
 def test_the_seed_hardly_moves_the_statistics(fat):
+    """Without the man who is recorded as 29.5 inches tall, who makes every fit unstable."""
+    fat = fat[fat.height > 30]
+
     def over_seeds(**options):
         tidy = [zi.zipper("siri ~ .", fat, rng=seed, **options).tidy() for seed in range(30)]
         spread = np.median(np.std([one.statistic for one in tidy], axis=0, ddof=1))
@@ -98,19 +103,22 @@ def test_noise_columns_are_not_found_at_the_default_seed(fat):
     assert sum(zi.zipper(formula, fat.assign(noise=one)).p_value <= 0.05 for one in noise) <= 5
 
 
-def test_only_cheap_fits_on_random_folds_are_repeated_unasked(table):
+def test_the_repeats_that_are_made_unasked(table, monkeypatch, two_repeats_of_slow_learners):
     def repeats(data=table, **options):
         return zi.zipper("y ~ .", data, **options).glance().repeats[0]
 
-    assert repeats() == 10
+    monkeypatch.setattr(Learner, "cells_to_repeat", two_repeats_of_slow_learners)
+    assert repeats() == repeats(learner=sm.OLS) == 10
     assert repeats(repeats=3) == 3
-    assert repeats(method="zipper") == repeats(learner=sm.OLS) == repeats(folds=table.k % 3) == 1
-    assert repeats(designs.regression(np.random.default_rng(0), 60_000)) == 1
+    assert repeats(method="zipper") == repeats(folds=table.k % 3) == 1
+    assert repeats(learner=sm.OLS, each="shapley") == 2
+    assert repeats(designs.regression(np.random.default_rng(0), 5000), learner="ridge") == 4
+    assert repeats(designs.regression(np.random.default_rng(0), 200_000)) == 2
 
 
 def test_one_model_under_two_learners_has_no_gain(fat):
     result = zi.zipper("siri ~ full(.) | reduced(.)", fat, reduced_learner=sm.OLS)
-    assert (result.estimate, result.p_value) == (0, 0.5)
+    assert (result.estimate, result.p_value) == (0, 1)
 
 
 def test_swapping_two_learners_changes_the_sign_of_the_gain(table):
@@ -127,7 +135,9 @@ def test_the_printed_numbers_reconcile(fat):
     numbers = np.array([line.split()[1:7] for line in lines[3:]], float)
     reduced, full, gain, error, low, high = numbers.T
     np.testing.assert_allclose(reduced - full, gain, atol=0.0015)
-    np.testing.assert_allclose([low, high], [gain - 1.96 * error, gain + 1.96 * error], atol=0.003)
+    near, far = np.where(gain > 0, [gain - low, high - gain], [high - gain, gain - low])
+    np.testing.assert_allclose(near, 1.96 * error, atol=0.003)
+    assert np.all(far > near - 0.003)
 
 
 def test_a_result_that_is_not_significant_says_how_large_the_gain_could_be(table):

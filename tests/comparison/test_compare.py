@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm
 from sklearn import metrics
 from sklearn.linear_model import LinearRegression, RidgeClassifier
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
@@ -24,7 +25,7 @@ METRICS = {
     "auc": metrics.roc_auc_score,
     "brier": metrics.brier_score_loss,
     "cross_entropy": metrics.log_loss,
-    "accuracy": lambda y, p, **weights: metrics.accuracy_score(y, p > 0.5, **weights),
+    "accuracy": lambda y, p, **weights: metrics.accuracy_score(y, p.round(9) > 0.5, **weights),
 }
 FOR_NUMBERS, FOR_CLASSES = list(METRICS)[:3], list(METRICS)[3:]
 
@@ -55,9 +56,12 @@ def test_scores_are_scikit_learns_on_the_predictions(classes, weighted, clustere
     weights = table.k.to_numpy() if weighted else None
     cluster = np.arange(200) // 4 if clustered else None
     result = zi.compare(models, table, criteria=criteria, weights=weights, cluster=cluster)
-    found, predictions = result.tidy(), result.predictions()
+    found, draws = result.tidy(), [result.predictions(k) for k in (1, 2)[: 1 + with_tree]]
     for row in found.itertuples():
-        expected = METRICS[row.criterion](table.y, predictions[row.model], sample_weight=weights)
+        metric = METRICS[row.criterion]
+        expected = np.mean(
+            [metric(table.y, one[row.model], sample_weight=weights) for one in draws]
+        )
         assert row.value == pytest.approx(expected, rel=1e-9, abs=1e-12)
         assert row.conf_low - 1e-12 <= row.value <= row.conf_high + 1e-12
     for criterion, rows in found.groupby("criterion"):
@@ -90,22 +94,25 @@ def test_fixed_predictions_match_r():
     assert auc.gain[1] == pytest.approx(score["auc_gain"], rel=1e-11)
     assert brier.gain[3] == pytest.approx(score["brier_gain"], rel=1e-11)
 
-    # Ours also allow for the noise of fitting, so they hold R's and are a little wider.
+    # The repeats show that nothing is fitted.
     pairs = [
         (auc.loc[1, ["gain_low", "gain_high"]], proc["gain_interval"]),
         (brier.loc[3, ["gain_low", "gain_high"]], score["brier_gain_interval"]),
     ]
-    for (low, high), (r_low, r_high) in pairs:
-        assert low < r_low < r_high < high
-        assert high - low < 1.1 * (r_high - r_low)
+    for ours, theirs in pairs:
+        np.testing.assert_allclose(ours.astype(float), theirs, atol=0.01 * np.ptp(theirs))
     np.testing.assert_allclose(auc[["conf_low", "conf_high"]], proc["interval"], atol=0.005)
 
-    # With that allowance switched off, the interval is DeLong's.
-    plain = zi.zipper_from_predictions(
-        table.y, table.both, table.base, folds=1, criterion="auc", method="no-split"
-    )
-    ends = plain.tidy().loc[0, ["conf_low", "conf_high"]].astype(float)
-    np.testing.assert_allclose(ends, proc["gain_interval"], atol=5e-5)
+    for criterion, theirs in (
+        ("auc", proc["gain_interval"]),
+        ("brier", score["brier_gain_interval"]),
+    ):
+        frozen = zi.zipper_from_predictions(
+            table.y, table.both, table.base, folds=1, criterion=criterion
+        )
+        their_error = np.ptp(theirs) / (2 * norm.isf(0.025))
+        assert frozen.tidy().std_error[0] == pytest.approx(their_error, rel=1e-3)
+        assert "the paired variance" in prose(frozen)
 
 
 def test_predictions_are_held_out_and_on_the_shared_rows():
@@ -169,7 +176,7 @@ def test_the_set_holds_a_tied_model_and_intervals_cover():
     assert allowed(200)[0] <= missed <= allowed(200)[1]
 
 
-def test_each_model_is_fitted_once_with_its_own_columns_in_its_own_order():
+def test_each_model_is_fitted_once_a_fold_with_its_own_columns_in_its_own_order():
     table, seen = make_table(), SimpleQueue()
 
     def spy(x_train, y_train, x_test):
@@ -178,7 +185,7 @@ def test_each_model_is_fitted_once_with_its_own_columns_in_its_own_order():
 
     models = {"ab": ("y ~ a + b", spy), "bak": ("y ~ b + a + k", spy), "linear": "y ~ k"}
     predictions = zi.compare(models, table, criteria=FOR_NUMBERS, n_jobs=1).predictions()
-    assert sorted(drained(seen)) == [2] * 5 + [3] * 5
+    assert sorted(drained(seen)) == [2] * 10 + [3] * 10
     np.testing.assert_array_equal(predictions.ab, table.a)
     np.testing.assert_array_equal(predictions.bak, table.b)
 

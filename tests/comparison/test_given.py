@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import zipinf as zi
@@ -14,7 +14,7 @@ FOLDS = np.arange(120) % 4
 
 
 def test_they_give_what_the_formula_does(table):
-    direct = zi.zipper("y ~ a + b", table, folds=FOLDS)
+    direct = zi.zipper("y ~ a + b", table, folds=FOLDS, learner=LinearRegression())
     held = direct.predictions()
     rivals = {"a": held["without a"], "b": held["without b"]}
     assert_same(zi.zipper_from_predictions(table.y, held.full, rivals, folds=FOLDS), direct)

@@ -24,7 +24,7 @@ QUICK.append("balanced classes, any of 20 noise columns")
 def test_defaults_hold_their_level(name):
     """A true size of 15% fails 19 times in 20. The study has the slow cells."""
     case, runs = designs.NULLS[name], 200
-    options = {"repeats": 1, "n_jobs": 1} | case.options
+    options = {"repeats": 2, "n_jobs": 1} | case.options
     draws = zi.simulate(case.generate, case.formula, runs=runs, **options).draws()
     assert (draws.groupby("run").p_adjusted.min() <= 0.05).sum() <= allowed(runs)[1]
 
@@ -41,8 +41,8 @@ def test_the_interval_covers_no_gain_for_a_coin_flip():
     assert np.sum((draws.conf_low > 0) | (draws.conf_high < 0)) <= 0.05 * 300
 
 
-def test_the_default_has_80_percent_power_at_300_rows():
-    generate = partial(designs.importance, delta=1, n=300)
+def test_the_default_has_80_percent_power_at_250_rows():
+    generate = partial(designs.importance, delta=1, n=250)
     study = zi.simulate(generate, designs.FIRST_TWO, runs=400, n_jobs=1)
     assert rejections(study)[0] >= 0.8 * 400
 

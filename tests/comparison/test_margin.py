@@ -32,7 +32,7 @@ def test_every_way_to_give_a_margin_agrees():
     given = zi.zipper_from_predictions(
         table.y, predictions.full, predictions.reduced, folds=folds, margin=2
     )
-    assert given.p_value == pytest.approx(result.p_value)
+    assert given.retest(tau=0.9).p_value == pytest.approx(result.retest(tau=0.9).p_value)
 
 
 @pytest.mark.parametrize("method", ["averaged", "zipper"])

@@ -18,7 +18,8 @@ def held_out_rows(table, **options):
         seen.put(x_test[:, 0].astype(int))
         return np.full(len(x_test), 0.5)
 
-    zi.zipper("y ~ row", table.assign(row=range(len(table))), learner=spy, n_jobs=1, **options)
+    numbered = table.assign(row=range(len(table)))
+    zi.zipper("y ~ row", numbered, learner=spy, n_jobs=1, repeats=1, **options)
     return drained(seen)
 
 

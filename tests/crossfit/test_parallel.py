@@ -144,7 +144,7 @@ def test_the_progress_bar(stream, delay, progress, shown, monkeypatch, table):
     monkeypatch.setattr(sys, "stderr", stream())
     monkeypatch.setattr(parallel, "_WORTH_A_BAR", delay)
     zi.zipper("y ~ a + b", table, learner=TREE, progress=progress)
-    assert ("/15" in sys.stderr.getvalue()) == shown
+    assert ("/30" in sys.stderr.getvalue()) == shown
 
 
 def test_importance_shows_its_fits_and_then_its_tests(monkeypatch, table):

@@ -42,7 +42,7 @@ def test_a_rare_gap_gets_a_central_prediction(learner, gaps):
     table = pd.DataFrame(
         {"x": np.where(np.arange(300) < gaps, np.nan, 50 + x), "y": 10 * x + noise}
     )
-    result = zi.compare({"m": "y ~ x"}, table, learner=learner, missing="keep")
+    result = zi.compare({"m": "y ~ x"}, table, learner=learner, missing="keep", repeats=1)
     assert result.predictions().m[:gaps].abs().max() < 5
 
 

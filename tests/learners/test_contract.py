@@ -29,7 +29,7 @@ from tests.learners.helpers import least_squares, responses
 )
 def test_plug_ins_agree_with_linear(learner, table):
     for weights in (None, "k")[: 1 + (learner is not least_squares)]:
-        options = {"repeats": 1, "weights": weights}
+        options = {"repeats": 2, "weights": weights}
         assert_same(
             zi.zipper("y ~ .", table, learner=learner, **options),
             zi.zipper("y ~ .", table, **options),
@@ -47,7 +47,7 @@ def test_what_a_plug_in_sees_and_how_often(table):
 
     before = table.copy()
     zi.zipper("y ~ a + b + g", table, learner=spy, n_jobs=1)
-    assert sorted(drained(seen)) == sorted([4, 3, 3, 2] * 5)
+    assert sorted(drained(seen)) == sorted([4, 3, 3, 2] * 10)
     result = zi.zipper("y ~ a", table, learner=spy, folds=np.arange(120) % 5, n_jobs=1)
     assert drained(seen) == [1] * 5
     assert held_out(result, 1)[0] == pytest.approx(table.y[np.arange(120) % 5 != 0].mean())
@@ -102,7 +102,7 @@ def test_a_repeated_warning_is_shown_once_with_a_count(fat):
         warnings.warn(f"stopped at {y_train.mean():.3f}", stacklevel=1)
         return np.zeros(len(x_test))
 
-    with pytest.warns(zi.ZipinfWarning, match="stopped at .* 70 of 70 fits") as caught:
+    with pytest.warns(zi.ZipinfWarning, match="stopped at .* 140 of 140 fits") as caught:
         zi.zipper("siri ~ .", fat, learner=noisy)
     assert len(caught) == 1
 

@@ -52,8 +52,8 @@ def test_trees_on_a_small_table_predict_within_the_responses_range(rows, learner
     for seed in range(5):
         table = make_table(rows, seed)
         result = zi.zipper("y ~ a + b", table, learner=learner, folds=2, rng=seed)
-        assert held_out(result, 0).min() >= table.y.min()
-        assert held_out(result, 0).max() <= table.y.max()
+        assert held_out(result, 0).min() >= table.y.min() - 1e-6  # LightGBM's single precision
+        assert held_out(result, 0).max() <= table.y.max() + 1e-6
         bound = zi.fmin("I(y > 0) ~ a + b", table, learner=learner, rng=seed).bound
         assert 0 <= bound <= 1
 

@@ -62,5 +62,6 @@ def test_bad_plans(function, changes, message):
 def test_extra_columns_cost_what_least_squares_theory_says():
     # Each coefficient costs the noise variance, here 3, over the 800 training rows.
     stated = {"n": 1000, "sd_full": 4, "sd_reduced": 4, "sd_difference": np.sqrt(4 * 0.2 * 3)}
+    stated["tau"] = 0.99
     charged = zi.power(effect=0.2, extra_columns=5, **stated).power
     assert charged == pytest.approx(zi.power(effect=0.2 - 5 * 3 / 800, **stated).power)

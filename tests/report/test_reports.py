@@ -50,7 +50,7 @@ def results():
         "single": zi.zipper(
             "siri ~ full(age + abdomen) | reduced(age)", fat, criterion=lambda y, p: abs(y - p)
         ),
-        "table": zi.zipper("siri ~ .", fat),
+        "table": zi.zipper("siri ~ .", fat[fat.height > 30]),
         "classes": zi.zipper("I(siri > 20) ~ abdomen + age", fat, criterion="auc"),
         "fmin": bound,
         "fmax": zi.fmax("siri ~ .", fat, bounds=(0, 50), repeats=3),

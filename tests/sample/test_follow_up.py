@@ -47,7 +47,9 @@ def test_a_real_effect_is_found(name):
 
 
 def test_scores_are_the_uncensored_ones_on_the_rows_that_are_kept(table):
-    result = zi.compare(MODELS, table, horizon=5, criteria=["brier", "auc"], learner="boosting")
+    result = zi.compare(
+        MODELS, table, horizon=5, criteria=["brier", "auc"], learner="boosting", repeats=1
+    )
     risks = result.predictions()
     assert np.mean(table.index.isin(risks.index) == (table.x <= 5)) > 0.995
     status = table.status[risks.index]

@@ -75,7 +75,7 @@ def test_a_learner_that_accepts_nan_gets_it(learner):
 
 def test_a_pipelines_own_imputer_is_used():
     learner = make_pipeline(SimpleImputer(strategy="constant", fill_value=3), LinearRegression())
-    by_hand = zi.zipper("y ~ a + b", TABLE.fillna({"a": 3}), folds="fold")
+    by_hand = zi.zipper("y ~ a + b", TABLE.fillna({"a": 3}), folds="fold", learner=learner[-1])
     assert_same(zi.zipper("y ~ a + b", TABLE, learner=learner, **KEEP), by_hand)
 
 

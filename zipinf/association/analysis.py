@@ -34,6 +34,9 @@ def analyse(given: Mapping[str, Any]) -> ImportanceRecord:
     if name in _LINEAR_MODELS:
         # The folds then serve only the gains, so they never stand in the test's way.
         question = replace(question, rule=question.rule.within_reach(question.reading.sample))
+    else:
+        # The test hardly depends on the folds, so repeats would only steady the gains.
+        question = replace(question, most_repeats=1)
     answers = fit(question)
     gains = conclude(answers.fits, answers.settings, answers.measure)
 

@@ -25,6 +25,8 @@ class Losses:
     """σ_S."""
     sd_gain: Array
     """η, of the difference."""
+    instability: Array | None = None
+    """min(S, η²), if the method works it out."""
 
     @property
     def gain(self) -> Array:
@@ -52,6 +54,10 @@ class Estimates(NamedTuple):
     """Redraws by tests: the statistics that other random splits would have given."""
     heavy: Array | None = None
     """Whether a few units dominate the losses, where the method guards against that."""
+    overlap: Array | None = None
+    """Each test's τ, if the data chose it."""
+    of_fitting: Array | float = 0.0
+    """The part of the variance that the repeats have measured."""
 
 
 @dataclass(frozen=True)
@@ -69,12 +75,25 @@ class Tests:
     df: float
     stability: Array
     heavy: Array
+    overlap: Array | None = None
 
 
 def standardise(estimate: Array, variance: Array) -> Array:
     """Without any variation, no gain is no evidence, and a gain is certain."""
     certain = np.where(estimate > 0, np.inf, -np.inf)
     return np.divide(estimate, np.sqrt(variance), out=certain, where=variance > 0)
+
+
+def further_reach(size: Array, variance: Array, of_fitting: Array | float, z: float) -> Array:
+    """How much further an interval reaches on the side away from 0, for gains of this size.
+
+    The gain of a fitted coefficient is a square, so a larger gain has a larger variance. If that
+    rises with slope κ, the far end moves by z² κ / 2. κ is at most twice the standard error of
+    fitting, and at most variance / size. A gain within that standard error has no clear side.
+    """
+    noise = np.sqrt(of_fitting)
+    slope = np.minimum(2 * noise, variance / np.where(size > 0, size, np.inf))
+    return np.clip(size - noise, 0, z**2 * slope / 2)
 
 
 def conclude(
@@ -97,7 +116,9 @@ def conclude(
     statistic = standardise(estimate - margin, variance)
     p_value = upper_tail(statistic, found.df)
     p_adjusted = adjusted(p_value)
-    reach = critical_value(alpha / 2, found.df) * np.sqrt(tested(found.interval_variance))
+    z = critical_value(alpha / 2, found.df)
+    reach = z * np.sqrt(tested(found.interval_variance))
+    further = further_reach(np.abs(estimate), found.interval_variance, found.of_fitting, z)
     rejections = p_adjusted[None] <= alpha
     if found.redrawn is not None:
         rejections = adjusted(upper_tail(found.redrawn, found.df)) <= alpha
@@ -108,11 +129,12 @@ def conclude(
         statistic=np.where((variance == 0) & (estimate == 0), np.nan, statistic),
         p_value=p_value,
         p_adjusted=p_adjusted,
-        conf_low=estimate - reach,
-        conf_high=estimate + reach,
+        conf_low=estimate - reach - further * (estimate < 0),
+        conf_high=estimate + reach + further * (estimate > 0),
         df=found.df,
         stability=rejections.mean(axis=0),
         heavy=np.zeros(len(estimate), bool) if found.heavy is None else found.heavy & ~same_model,
+        overlap=found.overlap,
     )
 
 

@@ -43,6 +43,8 @@ class Problem(NamedTuple):
     settings: Settings
     fits_agree: bool
     """Whether the two fits are known to agree under the null hypothesis, as v_null assumes."""
+    stable: bool
+    """Whether both learners are known to be so."""
     redraw: bool
     """Whether to find what other random splits would have given."""
 
@@ -69,8 +71,8 @@ class Method:
     """
     caution: str | None = None
 
-    def overlap(self, units: float, tau: float | None) -> float:
-        """τ as used, given the user's or None."""
+    def overlap(self, units: float, tau: float | None) -> float | None:
+        """τ as used, given the user's or None. None if it is chosen for each test."""
         raise NotImplementedError
 
     def answer(self, problem: Problem) -> Answer:
@@ -83,11 +85,13 @@ class Method:
 
 @dataclass(frozen=True, kw_only=True)
 class Averaged(Method):
-    def overlap(self, units: float, tau: float | None) -> float:
-        return averaged.overlap(units, tau)
+    def overlap(self, units: float, tau: float | None) -> float | None:
+        return tau
 
     def answer(self, problem: Problem) -> Answer:
-        estimates = averaged.estimate(problem.scorer, problem.contrasts, problem.settings.tau)
+        estimates = averaged.estimate(
+            problem.scorer, problem.contrasts, problem.stable, problem.settings.tau
+        )
         if problem.settings.margin:
             estimates = estimates._replace(test_variance=estimates.interval_variance)
         return Answer(estimates, "full")

@@ -8,12 +8,21 @@ import numpy as np
 import scipy
 
 from zipinf import checks
-from zipinf.comparison import averaged
+from zipinf.comparison import zip_size
 from zipinf.comparison.methods import METHODS
 from zipinf.report import plots
 from zipinf.variance.freedom import critical_value
 
 POWER_METHODS = ("averaged", "zipper", "split")
+
+
+@dataclass(frozen=True)
+class Instability:
+    """A pilot's min(S, η²)."""
+
+    value: float
+    units: int | None
+    """The pilot's, if its learners are stable. S then falls as 1/n, and is otherwise held."""
 
 
 @dataclass(frozen=True)
@@ -25,17 +34,30 @@ class Effect:
     sd_reduced: float
     sd_difference: float
     extra_columns: int = 0
+    instability: Instability | None = None
 
-    def gain_at(self, n: float) -> float:
-        """Less what it costs to estimate the extra coefficients from four folds of five.
+    @property
+    def spread(self) -> float:
+        return self.sd_full**2 + self.sd_reduced**2
 
-        Each costs η² / (4ψ) per training row: the noise variance for least squares, and one half
+    @property
+    def cost(self) -> float:
+        """Of one coefficient, per training row: the noise variance for least squares, and one half
         for a likelihood.
         """
-        if self.gain <= 0:
-            return self.gain
-        cost = self.sd_difference**2 / (4 * self.gain)
-        return self.gain - self.extra_columns * cost / (0.8 * n)
+        return self.sd_difference**2 / (4 * self.gain) if self.gain > 0 else 0.0
+
+    def instability_at(self, n: float) -> float:
+        """min(S, η²). Without a pilot, S is that of the extra coefficients, or of one."""
+        if self.instability is None:
+            s = 4 * max(self.extra_columns, 1) * self.cost**2 / n
+        else:
+            s = self.instability.value * (self.instability.units or n) / n
+        return min(s, self.sd_difference**2)
+
+    def gain_at(self, n: float) -> float:
+        """Less what it costs to estimate the extra coefficients from four folds of five."""
+        return self.gain - self.extra_columns * self.cost / (0.8 * n)
 
 
 @dataclass(frozen=True)
@@ -49,16 +71,18 @@ class Plan:
     alpha: float
 
     def overlap(self, n: float) -> float:
-        return METHODS[self.method].overlap(n, self.tau)
+        tau = METHODS[self.method].overlap(n, self.tau)
+        if tau is None:
+            return float(zip_size.overlap(self.effect.instability_at(n) / n, self.effect.spread, n))
+        return tau
 
     def variances(self, n: float) -> tuple[float, float]:
         """The variance that the estimate has, and the one that the test divides it by."""
-        spread = self.effect.sd_full**2 + self.effect.sd_reduced**2
         v_whole = self.effect.sd_difference**2 / n
-        if not METHODS[self.method].random:
-            return v_whole, v_whole + float(averaged.floor(spread, n, self.tau))
         tau = self.overlap(n)
-        v_null = (1 - tau) * (2 - tau) * spread / n
+        v_null = (1 - tau) * (2 - tau) * self.effect.spread / n
+        if not METHODS[self.method].random:
+            return v_whole, v_whole + v_null
         v_full = v_null + tau * (2 - tau) * v_whole
         return v_full, v_null if self.variance == "null" else v_full
 

@@ -69,6 +69,14 @@ class HeldOut:
     def cases(self) -> Cases:
         return self.kind.cases(self.y, self.units.weights)
 
+    @cached_property
+    def frozen(self) -> bool:
+        """Whether the predictions owe nothing to these rows: others would train the same ones."""
+        if self.splits.folds == 1:
+            return True
+        first, *others = self.predictions
+        return self.splits.vary and all(np.array_equal(first, other) for other in others)
+
     def only(self, repeats: slice) -> "HeldOut":
         return replace(
             self,

@@ -1,6 +1,6 @@
 """From a sample and some candidates to their held-out predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +12,22 @@ from zipinf.crossfit.heldout import HeldOut
 from zipinf.crossfit.parallel import Runner
 from zipinf.crossfit.splitters import TableRows
 from zipinf.errors import warn
+from zipinf.learners.base import Learner
 from zipinf.sample.reader import Reading
 from zipinf.sample.sample import Sample
 from zipinf.sample.splits import Splits
+
+# Of the repeats that are made unasked. It takes two to measure how unstable the fits are.
+FEWEST_REPEATS, MOST_REPEATS = 2, 10
+
+
+def _unasked_repeats(learners: Collection[Learner], sample: Sample, most: int) -> tuple[int, bool]:
+    """How many, and whether each draw serves twice, which shows a learner's own noise."""
+    budget = min(learner.cells_to_repeat(sample) for learner in learners)
+    affordable = budget // (sample.x.size + len(sample.y))
+    twins = any(learner.random for learner in learners) and affordable >= 1 and most >= 4
+    fewest = 2 * FEWEST_REPEATS if twins else FEWEST_REPEATS
+    return min(max(affordable, fewest), most), twins
 
 
 @dataclass(frozen=True)
@@ -39,16 +52,18 @@ class Study:
         runner: Runner,
         seed: int,
         quantile: float | None,
-        may_repeat: bool,
+        most_repeats: int = MOST_REPEATS,
     ) -> "Study":
-        """With `may_repeat`, cheap fits are repeated unless the user has said how to split."""
-        sample, repeats = reading.sample, rule.repeats or 1
-        if may_repeat and rule.repeats is None and rule.count is not None:
+        """There are up to `most_repeats` repeats, unless the user has said how to split."""
+        sample, repeats, twins = reading.sample, rule.repeats or 1, False
+        if rule.repeats is None and rule.count is not None:
             learners = dict.fromkeys(candidate.learner for candidate in candidates)
-            repeats = min(learner.cheap_repeats(sample) for learner in learners)
+            repeats, twins = _unasked_repeats(learners, sample, most_repeats)
         with reading.design.blaming_dropped_rows():
             check_size(sample, len(candidates), repeats)
             splits = folds.assign(rule, sample, TableRows.of(reading.design), repeats, seed)
+        if twins:
+            splits = splits.in_twins()
         return cls(sample, splits, runner, seed, quantile, own_folds=rule.count is None)
 
     def cautions(self, candidates: Sequence[Candidate]) -> tuple[str, ...]:

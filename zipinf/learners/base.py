@@ -119,6 +119,10 @@ class Learner:
     """Whether it gives a level that its training rows lack the mean effect of theirs."""
     only_for: str | None = None
     """What the response must be, if it can learn nothing from a stand-in."""
+    random = False
+    """Whether another seed is known to give another fit."""
+    stable = False
+    """Whether it fits a fixed set of coefficients, which one row can change only a little."""
     exact = False
     """Whether it is the response's own linear fit, which depends only on what the columns span.
 
@@ -140,9 +144,9 @@ class Learner:
         """Why a comparison with this learner may mislead."""
         return None
 
-    def cheap_repeats(self, sample: Sample) -> int:
-        """How many draws of the folds cost so little that they should be made unasked."""
-        return 1
+    def cells_to_repeat(self, sample: Sample) -> int:
+        """How many cells of the design the repeats that are made unasked may visit in all."""
+        return 100_000
 
     def fits(self, model: Model) -> bool:
         """False if the model has no columns, so that the response's baseline answers for it."""

@@ -22,6 +22,7 @@ class Lasso(Learner):
     name = "lasso"
     phrase = "the lasso"
     joint = True
+    random = True
     uses_global_generators = False
 
     def __init__(self) -> None:

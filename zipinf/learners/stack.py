@@ -64,6 +64,7 @@ def _judging_splits(split: Split) -> Splits:
 
 class Stack(TreeLearner):
     name = "stack"
+    random = True
     phrase = "a stack of smooth regression and boosting"
     prefers_classes = True
 

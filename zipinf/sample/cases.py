@@ -26,11 +26,6 @@ class Cases:
         """For times to an event, their `Censoring`."""
         return None
 
-    @property
-    def unbeatable(self) -> Array | None:
-        """Where even the best prediction of a row has a loss, that prediction for each case."""
-        return None
-
     def spread(self, values: Array) -> Array:
         """From an entry for each row to one for each case, along the last axis."""
         return values

@@ -37,6 +37,20 @@ class Splits:
         return int(self.labels[0].max()) + 1
 
     @property
+    def vary(self) -> bool:
+        """Whether the repeats have different folds."""
+        return any(not np.array_equal(self.labels[0], labels) for labels in self.labels[1:])
+
+    @property
+    def twinned(self) -> bool:
+        """Whether each of several draws of the folds serves two repeats in a row."""
+        return self.repeats >= 4 and np.array_equal(self.labels[::2], self.labels[1::2])
+
+    def in_twins(self) -> "Splits":
+        """The first half of the draws, each twice."""
+        return replace(self, labels=np.repeat(self.labels[: self.repeats // 2], 2, axis=0))
+
+    @property
     def fewest_training_rows(self) -> int:
         if self.training is not None:
             return min(map(len, self.training))

@@ -33,14 +33,6 @@ class Scorer:
         """On all rows of one repeat."""
         return self._on_all_rows(self._losses(repeat))
 
-    @cached_property
-    def unbeatable(self) -> Scores | None:
-        """The part of the loss that no model can remove, if that is known and is not 0."""
-        best, criterion = self.held.cases.unbeatable, self.measure.criterion
-        if best is None or criterion.ranks or not criterion.zero_is_perfect:
-            return None
-        return self._on_all_rows(self._row_losses(best[None], None))
-
     def modelled(self, best: int) -> tuple[Array, Array] | None:
         """If the kind has a model for its noise, and the model `best` predicts the true means.
 

@@ -7,6 +7,8 @@ they are: `EstimatorModel`, `FunctionModel`, `StatsmodelsModel` and `Basis`. Two
 import pickle
 from typing import Any
 
+import numpy as np
+
 from zipinf.learners.plugins import columns, copies
 
 Data = dict[str, Any]
@@ -34,7 +36,17 @@ def _zipper(data: Data) -> Data:
         if measure.get("losses") is not None:
             measure = measure | {"losses": measure["losses"][1:]}
     fits = study | {"held": _held_out(held), "repeats_stated": not unasked}
-    return data | {"fits": fits, "measure": measure, "tests": data["effects"]}
+    fits["stable"] = study.get("linear", False)
+    tests = data["effects"]
+    if data["settings"]["method"] == "averaged" and data["settings"]["tau"] is None:
+        tests = tests | {"overlap": np.full(len(study["terms"]), _overlap_of_ten(held))}
+    return data | {"fits": fits, "measure": measure, "tests": tests}
+
+
+def _overlap_of_ten(held: Data) -> float:
+    """The default test took the variance of a zip of ten units."""
+    n = len(held["y"]) if held.get("cluster") is None else held["cluster"].max() + 1
+    return max(n - 20, 0) / (n - min(10, n / 2))
 
 
 def _held_out(held: Data) -> Data:

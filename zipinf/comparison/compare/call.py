@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from zipinf import checks, multiplicity
 from zipinf.comparison.compare import entries, predictions, standings
 from zipinf.comparison.compare.record import CompareRecord, Described
@@ -72,8 +74,7 @@ def compare(
         For the models that name none.
     repeats : int
         Draw the folds this many times. If all the models are ``"linear"``, each row's predictions
-        are averaged over the draws, and ``"auto"`` makes several where that is cheap. Otherwise
-        the scores are averaged, and ``"auto"`` makes one.
+        are averaged over the draws. Otherwise the scores are.
     adjust : {"holm", "bonferroni", "bh", "by", "none"}
         The adjustment for testing several models against the reference, within each criterion.
 
@@ -111,9 +112,7 @@ def compare(
     quantile = _check_quantile(quantile, chosen)
     linear = all(one.exact for one in learners)
     target = measure.target_quantile(chosen[0], quantile)
-    study = Study.of(
-        reading._replace(sample=sample), candidates, rule, runner, seed, target, linear
-    )
+    study = Study.of(reading._replace(sample=sample), candidates, rule, runner, seed, target)
     for criterion in chosen:
         measure.check_response(criterion, sample.y, sample.kind, study.splits)
     cautions = study.cautions(candidates)
@@ -126,13 +125,12 @@ def compare(
         scored = predictions.blend(draws) if linear else draws
         if any(isinstance(one, str) and CRITERIA[one].ranks for one in chosen):
             scored = predictions.with_exact_ties(scored)
-        measures = [measure.settle(criterion, quantile, scored) for criterion in chosen]
-        if len({one.name for one in measures}) < len(measures):
-            raise ArgumentError("criteria has two functions of one name. Name each with def.")
         same = standings.same_predictions(scored)
-        ranked = [
-            standings.rank(scored, draws, one, same, base, alpha, adjustment) for one in measures
-        ]
+        stable = np.array([one.learner.stable or one.is_baseline for one in candidates])
+        field = standings.Field(scored, draws, same, stable, base)
+        ranked = [standings.rank(field, one, quantile, alpha, adjustment) for one in chosen]
+    if len({one.measure.name for one in ranked}) < len(ranked):
+        raise ArgumentError("criteria has two functions of one name. Name each with def.")
     record = CompareRecord(
         models=tuple(
             Described(name, own.text, one.describe(sample.kind), one.output, fit.is_baseline)

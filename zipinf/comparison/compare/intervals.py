@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from zipinf.checks import Array
-from zipinf.comparison import averaged
+from zipinf.comparison import instability
 from zipinf.scoring.scores import Scorer
 from zipinf.variance import freedom
 from zipinf.variance.units import variance
@@ -20,30 +20,25 @@ class Spread(NamedTuple):
     df: Array
 
 
-def spread(scorer: Scorer) -> Spread:
-    """From the influence values. Repeats average the variance, as they do for a gain."""
-    each = [_one_repeat(scorer, repeat) for repeat in range(scorer.held.splits.repeats)]
-    found = Spread(*(np.mean(values, axis=0) for values in zip(*each, strict=True)))
-    if scorer.measure.criterion.ignores_scale and scorer.held.splits.folds > 1:
-        var_loss, df = found.variance * scorer.held.units.count, scorer.df
-        twice = averaged.unsettled_share(scorer, found.loss, var_loss, df)
-        return found._replace(variance=found.variance * (1 + twice))
-    return found
-
-
-def _one_repeat(scorer: Scorer, repeat: int) -> Spread:
-    loss, influence, denominator = scorer.whole(repeat)
-    units = influence.shape[1]
-    var_parts = variance(influence)
-    if denominator is not None:
-        var_parts = var_parts + loss**2 * variance(denominator)
-        influence -= loss[:, None] * denominator
-    # As for a gain, this allows for the noise of fitting. It is all that is left of the variance
-    # of R² for a model that predicts like the mean.
-    added = averaged.floor(var_parts, units, None)
-    influence *= freedom.leverage_factor(scorer.unit_shares)
-    df = np.minimum(freedom.of_influence(influence), scorer.df)
-    return Spread(loss, variance(influence) / units + added, df)
+def spread(scorer: Scorer, stable: Array) -> Spread:
+    """From the influence values, with the same allowance for unstable fits as a gain has."""
+    held, leverage = scorer.held, freedom.leverage_factor(scorer.unit_shares)
+    each, tally = [], instability.Tally(held.splits, variance)
+    for repeat in range(held.splits.repeats):
+        loss, influence, denominator = scorer.whole(repeat)
+        var_parts = variance(influence)
+        if denominator is not None:
+            var_parts = var_parts + loss**2 * variance(denominator)
+            influence -= loss[:, None] * denominator
+        influence *= leverage
+        each.append((loss, var_parts, freedom.of_influence(influence)))
+        tally.add(influence)
+    loss, var_parts, df = np.mean(each, axis=0)
+    variances = tally.variances()
+    unstable = instability.of(variances, held, var_parts, stable)
+    unsettled = instability.unsettled_share(scorer, loss, variances.total) * variances.total
+    added = np.maximum(unstable, unsettled)
+    return Spread(loss, (variances.total + added) / held.units.count, np.minimum(df, scorer.df))
 
 
 def limits(scorer: Scorer, found: Spread, alpha: float) -> tuple[Array, Array]:

@@ -101,10 +101,10 @@ class _Plotted(NamedTuple):
     """Models by rows."""
 
 
-def _plotted(record: CompareRecord, event: Any) -> _Plotted:
+def _plotted(record: CompareRecord, event: Any, repeat: int = 0) -> _Plotted:
     """The response, or one class of it against the rest."""
     held, cases, classes = record.held, record.held.cases, record.held.kind.scored_as.classes
-    name, observed, predictions = record.response, cases.y, cases.spread(held.predictions[0])
+    name, observed, predictions = record.response, cases.y, cases.spread(held.predictions[repeat])
     if classes:
         code = len(classes) - 1
         if event is not None:
@@ -139,11 +139,14 @@ def _check_probabilities(
 def roc(
     record: CompareRecord, ax: Any, event: Any = None, models: Models = None, labels: Labels = None
 ) -> Any:
-    plotted, series = _plotted(record, event), {}
+    """The curves are of the first repeat. Their areas are means over all, as in the table."""
+    draws = [_plotted(record, event, repeat) for repeat in range(record.held.splits.repeats)]
+    series = {}
     for model, name in _chosen(record, models, labels).items():
-        false, true = curves.roc(plotted.rows, plotted.predictions[model])
-        series[f"{name} (AUC {np.trapezoid(true, false):.3f})"] = false, true
-    ylabel = f"Sensitivity for {plotted.name}"
+        each = [curves.roc(draw.rows, draw.predictions[model]) for draw in draws]
+        area = np.mean([np.trapezoid(true, false) for false, true in each])
+        series[f"{name} (AUC {area:.3f})"] = each[0]
+    ylabel = f"Sensitivity for {draws[0].name}"
     return plots.on_diagonal(ax, series, "1 − specificity", ylabel, (0, 1), "chance")
 
 

@@ -13,7 +13,7 @@ from zipinf.comparison.compare import intervals
 from zipinf.comparison.contrasts import Contrasts, coinciding
 from zipinf.crossfit.heldout import HeldOut
 from zipinf.sample.splits import Splits
-from zipinf.scoring.measure import Measure
+from zipinf.scoring.measure import Loss, Measure, settle
 from zipinf.scoring.scores import Scorer
 
 
@@ -63,23 +63,38 @@ def same_predictions(held: HeldOut) -> Array:
     return same | same.T
 
 
+class Field(NamedTuple):
+    """The models, as every criterion meets them."""
+
+    scored: HeldOut
+    """The predictions that the user gets."""
+    draws: HeldOut
+    """Those of each draw of the folds."""
+    same: Array
+    stable: Array
+    reference: int
+
+
 def rank(
-    scored: HeldOut,
-    draws: HeldOut,
-    measure: Measure,
-    same: Array,
-    reference: int,
-    alpha: float,
-    adjustment: str,
+    field: Field, criterion: str | Loss, quantile: float, alpha: float, adjustment: str
 ) -> Standings:
-    """`scored` has the predictions that the user gets, and `draws` those of each draw of folds."""
+    scored, same, reference = field.scored, field.same, field.reference
+    measure = settle(criterion, quantile, scored)
+    each_draw = Scorer(field.draws, measure)
+    blended = scored.splits.repeats < field.draws.splits.repeats
+    if blended:
+        each_draw = Scorer(field.draws, settle(criterion, quantile, field.draws))
+    within_folds = None
     if measure.criterion.ranks:
-        scored = replace(scored, splits=Splits(np.zeros_like(scored.splits.labels)))
-    pooled = Scorer(scored, measure)
-    found, within_folds = _figures(pooled, same, alpha), None
-    if measure.criterion.ranks:
-        paired = _figures(Scorer(draws, measure), same, alpha)
-        found, within_folds = covering(found, paired), 1 - paired.loss
+        pooled = replace(scored, splits=Splits(np.zeros_like(scored.splits.labels)))
+        found = _figures(Scorer(pooled, measure), field, alpha)
+        paired = _figures(each_draw, field, alpha)
+        within_folds = 1 - paired.loss
+        if not field.draws.frozen:
+            found = covering(found, paired)
+    else:
+        loss = Scorer(scored, measure).whole(0).mean if blended else None
+        found = _figures(each_draw, field, alpha, loss)
 
     tested = ~same[:, reference]
     p_value = found.p_value[:, reference]
@@ -103,20 +118,26 @@ def rank(
         p_value=p_value,
         p_adjusted=p_adjusted,
         beaten_by=beaten_by,
-        df=pooled.df,
+        df=each_draw.df,
         within_folds=within_folds,
     )
 
 
-def _figures(scorer: Scorer, same: Array, alpha: float) -> _Figures:
-    spread = intervals.spread(scorer)
+def _figures(scorer: Scorer, field: Field, alpha: float, loss: Array | None = None) -> _Figures:
+    """`loss` is that of blended predictions, whose variance only the draws can show."""
+    same, spread = field.same, intervals.spread(scorer, field.stable)
+    if loss is not None:
+        spread = spread._replace(loss=loss)
     low, high = intervals.limits(scorer, spread, alpha)
     gain = np.zeros(same.shape)
     gain_low, gain_high, p_value = np.full((3, *same.shape), np.nan)
     if len(same) > 1:
         pairs = np.array(list(permutations(range(len(same)), 2)))
         cells = pairs[:, 0], pairs[:, 1]
-        estimates = averaged.estimate(scorer, Contrasts.of_pairs(pairs))
+        stable = field.stable[pairs].all(axis=1)
+        estimates = averaged.estimate(scorer, Contrasts.of_pairs(pairs), stable)
+        if loss is not None:
+            estimates = estimates._replace(estimate=gains.gain_of(*loss[pairs.T]))
         tests = gains.conclude(estimates, same[cells], alpha, "none")
         gain[cells], p_value[cells] = tests.estimate, tests.p_value
         gain_low[cells], gain_high[cells] = tests.conf_low, tests.conf_high

@@ -77,7 +77,8 @@ def zipper(
         ``"split"``, ``"paired-split"``, ``"no-split"``, ``"perturb"`` and ``"expand"``.
     tau : float
         The overlap τ of ``"zipper"``, at least 0 and below 1. ``"averaged"`` takes the variance of
-        such a zip. ``"auto"`` chooses from the number of rows.
+        such a zip. ``"auto"`` chooses from the number of rows for ``"zipper"``, and from the
+        instability of the fits for ``"averaged"``.
     variance : {"auto", "null", "full"}
         For ``"zipper"`` and ``"split"``. ``"null"`` is Chen et al.'s. ``"auto"`` uses it only for
         nested linear models that are scored by the loss they were fitted with, as it is too small
@@ -86,8 +87,8 @@ def zipper(
         A count, an array of fold labels, a column's name, a scikit-learn splitter, or a list of
         (training rows, test rows).
     repeats : int
-        Draw the folds this many times, and average. ``"auto"`` repeats ``"averaged"`` where the
-        fits are cheap, and otherwise draws them once.
+        Draw the folds this many times, and average. For ``"averaged"``, ``"auto"`` makes from 2 to
+        10 draws, the more the smaller the table. They measure how unstable the fits are.
     alpha : float
         The level of the tests, and one less that of the two-sided intervals.
     adjust : {"holm", "bonferroni", "bh", "by", "none"}

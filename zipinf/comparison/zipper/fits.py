@@ -15,7 +15,7 @@ from zipinf.comparison.zipper.record import Fits
 from zipinf.crossfit.folds import FoldRule
 from zipinf.crossfit.heldout import HeldOut
 from zipinf.crossfit.parallel import Runner
-from zipinf.crossfit.study import Study
+from zipinf.crossfit.study import FEWEST_REPEATS, MOST_REPEATS, Study
 from zipinf.errors import ArgumentError
 from zipinf.formula.parser import Formula, parse
 from zipinf.learners.base import Learner
@@ -42,6 +42,7 @@ class Question:
     settings: Settings
     rule: FoldRule
     runner: Runner
+    most_repeats: int
 
     @property
     def linear(self) -> bool:
@@ -96,17 +97,23 @@ def pose(given: Mapping[str, Any]) -> Question:
         settings=settings,
         rule=rule,
         runner=runner,
+        most_repeats=_most_repeats(settings, each, full),
     )
 
 
 def fit(question: Question) -> Answers:
     reading, settings, criterion = question.reading, question.settings, question.criterion
     (full, reduced), kind = question.learners, reading.sample.kind
-    may_repeat = not METHODS[settings.method].by_fold
     candidates, contrasts = plan.line_up(question.comparisons, full, reduced)
     target = measure.target_quantile(criterion, question.quantile)
     study = Study.of(
-        reading, candidates, question.rule, question.runner, settings.rng, target, may_repeat
+        reading,
+        candidates,
+        question.rule,
+        question.runner,
+        settings.rng,
+        target,
+        question.most_repeats,
     )
     measure.check_response(criterion, reading.sample.y, kind, study.splits)
     cautions = study.cautions(candidates)
@@ -142,6 +149,7 @@ def fit(question: Question) -> Answers:
         seed=settings.rng,
         nested=question.nested,
         linear=question.linear,
+        stable=full.stable and reduced.stable,
         repeats_stated=question.rule.repeats is not None,
         baselines=tuple(
             number
@@ -177,6 +185,13 @@ def _shared_out(
         same_model=np.zeros(len(players.names), bool),
         shapley=shares,
     )
+
+
+def _most_repeats(settings: Settings, each: str | None, learner: Learner) -> int:
+    """A Shapley value is already a mean over many fits."""
+    if METHODS[settings.method].by_fold:
+        return 1
+    return FEWEST_REPEATS if each == "shapley" and not learner.exact else MOST_REPEATS
 
 
 def _chooses_noise(settings: Settings) -> bool:

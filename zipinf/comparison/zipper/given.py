@@ -72,7 +72,9 @@ def zipper_from_predictions(
     reduced : array or dict of arrays
         The reduced model's predictions, or those of several named ones.
     folds : array
-        Each row's fold label. For a single test set, give ``folds=1``.
+        Each row's fold label. For models that were fitted without any of these rows, give
+        ``folds=1``, and get the ordinary paired test. With several folds the fits' instability is
+        unknown, so the variance is doubled unless you state `tau`.
     family : {"auto", "poisson", "ordinal"}
         For counts, predict the expected count. Ordered classes have columns from the lowest.
     event, horizon

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from zipinf import checks, limits
 from zipinf.checks import Array
 from zipinf.comparison import gains, options
 from zipinf.comparison.contrasts import Contrasts
 from zipinf.comparison.gains import Tests
 from zipinf.comparison.methods import METHODS, Method, Problem, Settings
-from zipinf.comparison.power_curve import Effect
+from zipinf.comparison.power_curve import Effect, Instability
 from zipinf.comparison.shapley.shares import Shares, SharesScorer
 from zipinf.crossfit.heldout import HeldOut
 from zipinf.errors import ArgumentError
@@ -43,6 +45,8 @@ class Fits:
     """Whether each reduced model lies within its full one, under one learner."""
     linear: bool = False
     """Whether both learners are the response's own linear fit."""
+    stable: bool = False
+    """Whether both fit a fixed set of coefficients, which one row can change only a little."""
     repeats_stated: bool = True
     """If not, a method that scores fold by fold uses only the first, as a fresh call would."""
     baselines: tuple[int, ...] = ()
@@ -85,8 +89,16 @@ class ZipperRecord:
         return self.fits.held.only(self.fits.repeats_for(self.method))
 
     @property
+    def overlaps(self) -> Array:
+        """Each test's τ."""
+        if self.tests.overlap is not None:
+            return self.tests.overlap
+        tau = self.method.overlap(self.fits.held.units.count, self.settings.tau)
+        return np.full(len(self.fits.terms), tau)
+
+    @property
     def tau(self) -> float:
-        return self.method.overlap(self.fits.held.units.count, self.settings.tau)
+        return float(np.median(self.overlaps))
 
     @property
     def adjusts(self) -> bool:
@@ -100,7 +112,7 @@ class ZipperRecord:
 def problem_of(fits: Fits, settings: Settings, measure: Measure, redraw: bool) -> Problem:
     scorer = fits.scorer(METHODS[settings.method], measure)
     fits_agree = fits.fits_agree(measure) and not settings.margin
-    return Problem(scorer, fits.contrasts, settings, fits_agree, redraw)
+    return Problem(scorer, fits.contrasts, settings, fits_agree, fits.stable, redraw)
 
 
 def conclude(fits: Fits, settings: Settings, measure: Measure, redraw: bool = True) -> ZipperRecord:
@@ -170,9 +182,14 @@ def pilot_effect(record: ZipperRecord, term: str | None) -> Effect:
     if term is None and len(terms) > 1:
         raise ArgumentError(f"The pilot has {len(terms)} tests. Choose one with term=.")
     row = 0 if term is None else terms.index(checks.choice("term", str(term), terms))
+    measured = None
+    if losses.instability is not None:
+        units = record.held.units.count if record.fits.stable else None
+        measured = Instability(float(losses.instability[row]), units)
     return Effect(
         gain=float(losses.reduced[row] - losses.full[row]) - record.settings.margin,
         sd_full=float(losses.sd_full[row]),
         sd_reduced=float(losses.sd_reduced[row]),
         sd_difference=float(losses.sd_gain[row]),
+        instability=measured,
     )

@@ -54,7 +54,7 @@ class ZipperResult(Result):
 
     @property
     def tau(self) -> float:
-        """The overlap τ that was used."""
+        """The overlap τ. Where each test chose its own, as ``tidy()`` shows, their median."""
         return self.record.tau
 
     def predictions(self, repeat: int = 1) -> pd.DataFrame:
@@ -99,7 +99,9 @@ class ZipperResult(Result):
         return figures
 
     def _tidy(self) -> pd.DataFrame:
-        return pd.DataFrame({"term": self.record.fits.terms, **self._figures()})
+        return pd.DataFrame(
+            {"term": self.record.fits.terms, **self._figures(), "tau": self.record.overlaps}
+        )
 
     def _glance(self) -> pd.DataFrame:
         record, fits, held = self.record, self.record.fits, self.record.held

@@ -83,9 +83,19 @@ def _learner(fits: Fits) -> str:
     return " against ".join(dict.fromkeys(fits.phrases))
 
 
+def _chosen_overlap(record: ZipperRecord) -> str:
+    if record.held.frozen:
+        return "the paired variance"
+    tested = record.overlaps[~record.fits.same_model]
+    ends = (f"{pick(tested if len(tested) else 1):.3f}" for pick in (np.min, np.max))
+    return f"τ = {' to '.join(dict.fromkeys(ends))} from the data"
+
+
 def plan(record: ZipperRecord) -> str:
     held, settings, seed = record.held, record.settings, record.fits.seed
     details = record.method.describe(settings, held.units.count, record.variance)
+    if record.tests.overlap is not None:
+        details.append(_chosen_overlap(record))
     redrawn = record.method.random and settings.rng != seed
     return describe_folds(held, seed, *details) + (f", zip seed {settings.rng}" if redrawn else "")
 
@@ -186,7 +196,10 @@ def room_for_gain(record: ZipperRecord, open_rows: Array) -> list[str]:
     margin = record.settings.margin
     gain = f"gain above {margin:g}" if margin else "gain"
     if highest <= margin:
-        return [f"Where the test is not significant, the interval rules out any {gain}."]
+        return [
+            f"Where the test is not significant, the interval rules out any {gain} for the models "
+            "as fitted. More rows could give one."
+        ]
     size = numbers.write("number", highest, numbers.precision("number", [highest], None))
     if len(fits.terms) == 1:
         return [

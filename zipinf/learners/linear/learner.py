@@ -14,10 +14,6 @@ from zipinf.sample.models import Model, families
 from zipinf.sample.sample import Sample
 from zipinf.sample.words import words_for
 
-# The most repeats that are made unasked, and the cells of the design that they may visit in all.
-_LEAST_SQUARES_REPEATS, _LEAST_SQUARES_CELLS = 10, 500_000
-_LIKELIHOOD_REPEATS, _LIKELIHOOD_CELLS = 4, 100_000
-
 
 def check_width(name: str, widest: int, rows: int) -> None:
     if widest >= rows:
@@ -35,6 +31,7 @@ class Linear(Learner):
     name = "linear"
     joint = True
     exact = True
+    stable = True
     settles_levels = True
     needs_intercept = False
     uses_global_generators = False
@@ -48,11 +45,8 @@ class Linear(Learner):
     def check(self, sample: Sample, widest: int, rows: int) -> None:
         check_width('"linear"', widest, rows)
 
-    def cheap_repeats(self, sample: Sample) -> int:
-        cells = sample.x.size + len(sample.y)
-        if _is_least_squares(sample):
-            return max(1, min(_LEAST_SQUARES_CELLS // cells, _LEAST_SQUARES_REPEATS))
-        return max(1, min(_LIKELIHOOD_CELLS // cells, _LIKELIHOOD_REPEATS))
+    def cells_to_repeat(self, sample: Sample) -> int:
+        return 500_000 if _is_least_squares(sample) else 100_000
 
     def learn(self, split: Split, model: Model) -> Predictor:
         basis, _, solver = one_split.fit_base(split, model.alone())

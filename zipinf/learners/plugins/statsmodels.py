@@ -61,6 +61,7 @@ class Statsmodels(Learner):
     """
 
     built_in = False
+    stable = True
     needs_intercept = False
     settles_levels = True
 

@@ -15,6 +15,7 @@ class Boosting(TreeLearner):
     """Small trees at a slow rate. The schedule is fixed, as early stopping adds noise to fits."""
 
     name = "boosting"
+    random = True
     phrase = "gradient boosting"
     accepts_nan = True
 

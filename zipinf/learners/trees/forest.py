@@ -31,6 +31,7 @@ class Forest(TreeLearner):
     """
 
     name = "forest"
+    random = True
     phrase = "a random forest"
     accepts_nan = True
 

@@ -72,7 +72,7 @@ def power(
     --------
     >>> stated = dict(effect=0.1, sd_full=1.4, sd_reduced=1.55, sd_difference=0.65)
     >>> round(zi.power(n=500, **stated).power, 2)
-    0.95
+    0.96
     """
     if pilot is not None and not isinstance(pilot, ZipperResult):
         raise checks.refuse("pilot", pilot, "a result of zipper(); give other values by keyword")
@@ -123,7 +123,7 @@ def sample_size(
     Examples
     --------
     >>> zi.sample_size(effect=0.1, sd_full=1.4, sd_reduced=1.55, sd_difference=0.65).n
-    320
+    269
     """
     target = checks.share("power", power)
     for name in values:
@@ -159,6 +159,7 @@ def _defaults(pilot: ZipperResult | None, term: str | None, method: str | None) 
         "sd_full": effect.sd_full,
         "sd_reduced": effect.sd_reduced,
         "sd_difference": effect.sd_difference,
+        "instability": effect.instability,
         "n": record.held.units.count,
         "method": settings.method,
         "alpha": settings.alpha,
@@ -183,4 +184,5 @@ def _effect(values: dict[str, Any], extra_columns: Any) -> Effect:
             f"{low:g} and {high:g}."
         )
     gain = checks.number("effect", values["effect"])
-    return Effect(gain, full, reduced, difference, checks.count("extra_columns", extra_columns, 0))
+    extra = checks.count("extra_columns", extra_columns, 0)
+    return Effect(gain, full, reduced, difference, extra, values.get("instability"))

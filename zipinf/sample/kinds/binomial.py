@@ -167,10 +167,6 @@ class Trials(Cases):
     def row_weights(self) -> Array:
         return self.totals(self.weights)
 
-    @property
-    def unbeatable(self) -> Array:
-        return self.spread(self.weights[: len(self.row_weights)] / self.row_weights)
-
     def spread(self, values: Array) -> Array:
         return np.tile(values, 2)
 
