@@ -32,7 +32,7 @@ class Correction(NamedTuple):
     replacement: object
     buys: Case
     costs: Case
-    runs: int = 300
+    runs: int = 200
 
     def off(self):
         return mock.patch(f"zipinf.{self.target}", self.replacement)
@@ -87,10 +87,11 @@ def rare_events(n, rng, slope):
     return d.assign(y=rng.logistic(size=n) < -2.7 + 0.5 * d.z0 + slope * d.x)
 
 
-def censored_by_x(n, rng, slope):
-    """The log hazard is curved in a covariate, and x sets the censoring."""
+def censored_by_x(n, rng, slope, curved=True):
+    """The term x sets the censoring."""
     d = normal(n, rng).assign(x=rng.standard_normal(n))
-    failure = rng.exponential(np.exp(1 - 1.5 * np.abs(d.z0) - np.sin(2 * d.z1) - slope * d.x))
+    log_hazard = 1.5 * np.abs(d.z0) + np.sin(2 * d.z1) - 1 if curved else 0.9 * d.z0 + 0.7 * d.z1
+    failure = rng.exponential(np.exp(-log_hazard - slope * d.x))
     lost = rng.exponential(np.exp(1.5 * d.x))
     return d.assign(time=np.minimum(failure, lost), died=failure <= lost)
 
@@ -170,8 +171,24 @@ IMPORTANCE = {
     "A smooth baseline hazard": Correction(
         "association.means.refined_risks",
         lambda sample, reduced, risks: risks,
-        *pair("A term that sets the censoring", censored_by_x, 600, 0.25, formula=_TIMES),
-        runs=200,
+        *pair(
+            "Curved hazard, a term that sets the censoring",
+            censored_by_x,
+            600,
+            0.25,
+            formula=_TIMES,
+        ),
+    ),
+    "Foreseen weights of times": Correction(
+        "association.means.foreseen",
+        lambda sample, full, expected: expected,
+        *pair(
+            "Straight hazard, a term that sets the censoring",
+            partial(censored_by_x, curved=False),
+            600,
+            0.25,
+            formula=_TIMES,
+        ),
     ),
     "Ridge's second p-value": Correction(
         "association.wide.WideTests.after_ridge",

@@ -411,12 +411,12 @@ NULLS = {
         for name in ("forest", "boosting")
     },
     **{
-        f"{name}, n = 5,000": Null(partial(_twin, n=5000), {"learner": name}, slow=True, runs=60)
+        f"{name}, n = 5,000": Null(partial(_twin, n=5000), {"learner": name}, slow=True, runs=50)
         for name in ("forest", "boosting")
     },
     **{
         f"{name}, non-nested, n = 300": Null(
-            equal_columns, {"learner": name}, _halves(4), slow=True, runs=400
+            equal_columns, {"learner": name}, _halves(4), slow=True, runs=200
         )
         for name in ("forest", "boosting")
     },

@@ -15,8 +15,8 @@ _LONG = 32
 _SIZES = (
     ("", 6, 69, 26),
     (r"\small", 4, 74, 26),
-    (r"\footnotesize", 3, 81, 26),
-    (r"\footnotesize", 3, 81, 16),
+    (r"\footnotesize", 3, 80, 26),
+    (r"\footnotesize", 3, 80, 16),
     (r"\scriptsize", 2.5, 86, 16),
 )
 _SCIENTIFIC = re.compile(r"e([-+])0*(\d+)")
