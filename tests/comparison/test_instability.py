@@ -87,3 +87,10 @@ def test_power_with_skewed_noise_and_with_clusters():
     for generate, options, power in (skewed, clustered):
         draws = zi.simulate(generate, designs.ONE_TEST, runs=200, n_jobs=1, **options).draws()
         assert np.sum(draws.p_value <= 0.05) >= allowed(200, power)[0]
+
+
+def test_a_row_that_holds_a_verdict_back_is_named(fat):
+    (typo,) = fat.index[fat.height < 30]
+    caution = f"index {typo} holds most of the variance of the gain for abdomen"
+    assert caution in prose(zi.zipper("siri ~ .", fat))
+    assert "for abdomen" not in prose(zi.zipper("siri ~ .", fat.drop(typo)))

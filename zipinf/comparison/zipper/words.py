@@ -5,6 +5,7 @@ from itertools import compress
 import numpy as np
 
 from zipinf.checks import Array
+from zipinf.comparison.contrasts import Contrasts
 from zipinf.comparison.shapley.shares import Shares
 from zipinf.comparison.words import describe_folds, describe_rows, hypothesis
 from zipinf.comparison.zipper.record import Fits, ZipperRecord
@@ -228,10 +229,30 @@ def _method_caution(record: ZipperRecord) -> list[str]:
     return [f'{case}, this test rejects too often. Use method="averaged".']
 
 
+def _outlier_cautions(record: ZipperRecord) -> list[str]:
+    """Where a gain falls short of significance, and one row holds most of its variance."""
+    fits, found, held = record.fits, record.tests, record.held
+    near = np.flatnonzero((found.statistic > 1) & (found.p_adjusted > record.settings.alpha))
+    few_rows = held.units.count < _FEW_UNITS
+    if record.method.by_fold or held.units.clustered or few_rows or not len(near):
+        return []
+    scorer = fits.scorer(record.method, record.measure)
+    pairs = Contrasts.of_pairs(np.hstack([fits.contrasts.full, fits.contrasts.reduced])[near])
+    repeats = range(held.splits.repeats)
+    squares = np.sum([pairs.gains(scorer.whole(r).influence) ** 2 for r in repeats], axis=0)
+    dominated = squares.max(axis=1) > squares.sum(axis=1) / 2
+    rows = squares.argmax(axis=1)
+    return [
+        f"The row with the index {fits.rows.index()[row]} holds most of the variance of the gain "
+        f"for {names([fits.terms[test] for test in near[dominated & (rows == row)]])}. Check it."
+        for row in np.unique(rows[dominated])
+    ]
+
+
 def cautions(record: ZipperRecord) -> list[str]:
     fits, found, settings = record.fits, record.tests, record.settings
     method, held, terms = record.method, record.held, np.array(fits.terms, object)
-    notes = _method_caution(record)
+    notes = _method_caution(record) + _outlier_cautions(record)
     notes += [*fits.account.cautions, *fits.cautions, *held.cautions()]
     notes += measure.clipping_cautions(record.measure, held)
     forced_null = settings.variance == "null" and method.options >= {"tau", "variance"}
