@@ -109,9 +109,8 @@ def estimate(
 
     of_ratio = ratio_correction(gain, moments.var_denominator, moments.cov_denominator) / n
     unseen = unseen_variance(scorer, moments.loss, variances.total, contrasts)
-    interval_variance = np.maximum(ordinary + of_ratio, 0) + unseen + added
     differ = gain**2 + variances.total > _COINCIDE**2 * spread
-    interval_variance = interval_variance * differ
+    interval_variance = (np.maximum(ordinary + of_ratio, 0) + unseen + added) * differ
     losses = Losses(
         full=loss_full,
         reduced=loss_reduced,

@@ -12,6 +12,7 @@ from zipinf import checks
 from zipinf.checks import Array
 from zipinf.comparison.gains import FIGURES
 from zipinf.comparison.zipper import plots, words
+from zipinf.comparison.zipper.cautions import cautions
 from zipinf.comparison.zipper.record import ZipperRecord, retest
 from zipinf.report.model import Column, Kind, Report, Table
 from zipinf.report.numbers import percent
@@ -133,7 +134,7 @@ class ZipperResult(Result):
         return words.sentence(self.record)
 
     def _cautions(self) -> list[str]:
-        return words.cautions(self.record)
+        return cautions(self.record)
 
     def _name(self) -> str:
         return self.record.method.name if self.record.fits.shapley is None else "Shapley"
