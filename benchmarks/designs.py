@@ -416,9 +416,9 @@ NULLS = {
     },
     **{
         f"{name}, non-nested, n = 300": Null(
-            equal_columns, {"learner": name}, _halves(4), slow=True, runs=200
+            equal_columns, {"learner": name}, _halves(4), slow=True, runs=runs
         )
-        for name in ("forest", "boosting")
+        for name, runs in (("forest", 200), ("boosting", 800))
     },
     "lasso, p = 1,000": Null(_wide, {"learner": "lasso"}, FIRST_TWO, slow=True),
     "ridge": Null(_twin, {"learner": "ridge"}, slow=True),
