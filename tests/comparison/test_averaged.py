@@ -132,7 +132,7 @@ def test_swapping_two_learners_changes_the_sign_of_the_gain(table):
 def test_the_printed_numbers_reconcile(fat):
     lines = zi.zipper("siri ~ .", fat).to_text(digits=3, details=False).splitlines()
     assert lines[2].split()[1:7] == ["Reduced", "Full", "Gain", "SE", "2.5%", "97.5%"]
-    numbers = np.array([line.split()[1:7] for line in lines[3:]], float)
+    numbers = np.array([line.split()[1:7] for line in lines[3:16]], float)
     reduced, full, gain, error, low, high = numbers.T
     np.testing.assert_allclose(reduced - full, gain, atol=0.0015)
     near, far = np.where(gain > 0, [gain - low, high - gain], [high - gain, gain - low])
