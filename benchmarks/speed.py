@@ -3,7 +3,6 @@
 import compileall
 import subprocess
 import sys
-import time
 import tracemalloc
 import warnings
 from functools import partial
@@ -66,9 +65,8 @@ def against_hidimstat(work, table, target, estimator, learner="linear", **option
     x, y = arrays(table)
     call = partial(zi.zipper, "y ~ .", table, learner=learner, n_jobs=1)
     ours = seconds(lambda: call(repeats=1).tidy())
-    started = time.perf_counter()
     repeats = call().glance().repeats[0]
-    work += f" (by default {repeats} repeats, {time.perf_counter() - started:.2g} s)"
+    work += f" (by default {repeats} repeats, {seconds(lambda: call().tidy()):.2g} s)"
     with warnings.catch_warnings(action="ignore"):
         theirs = seconds(lambda: LOCOCV(estimator, FOLDS, **options).fit_importance(x, y))
     return faster(work, ours, theirs, "hidimstat", target)
