@@ -80,7 +80,7 @@ class Plan:
         """The variance that the estimate has, and the one that the test divides it by."""
         v_whole = self.effect.sd_difference**2 / n
         tau = self.overlap(n)
-        v_null = (1 - tau) * (2 - tau) * self.effect.spread / n
+        v_null = float(zip_size.variance(self.effect.spread, n, zip_size.own_units(n, tau)))
         if not METHODS[self.method].random:
             return v_whole, v_whole + v_null
         v_full = v_null + tau * (2 - tau) * v_whole
