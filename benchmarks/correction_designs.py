@@ -11,7 +11,8 @@ import pandas as pd
 from scipy.stats import norm
 
 import zipinf as zi
-from benchmarks import designs, importance_designs, outcomes_study
+from benchmarks import awkward_designs, designs, importance_designs, outcomes_study
+from zipinf.association.ties import Ties
 
 ONE_TEST = "y ~ full(.) | reduced(. - x)"
 
@@ -110,6 +111,35 @@ def steep_step(n, rng, slope):
     return d.assign(x=x, y=step + slope * x + rng.standard_normal(n))
 
 
+def same_ridge(n, rng, slope):
+    d = importance_designs.same_ridge(n, rng)
+    return d.assign(y=d.y + slope * d.x)
+
+
+def coded_schools(n, rng, slope):
+    """Each school has an effect on both x and y."""
+    d = normal(n, rng).assign(school=rng.integers(60, size=n))
+    shared = 0.5 * rng.standard_normal(60)[d.school]
+    x = shared + rng.standard_normal(n)
+    return d.assign(x=x, y=d.z0 + shared + slope * x + rng.standard_normal(n))
+
+
+def of_linear(name):
+    """An awkward design's true null, and its effect."""
+    design = awkward_designs.AWKWARD[name]
+
+    def p_value(effect, rng):
+        return awkward_designs.p_value(design, design.draw(rng, effect))
+
+    null = Case(name, partial(p_value, 0))
+    return null, Case("The same, with an effect", partial(p_value, design.effect), True)
+
+
+def of_group(name):
+    draw = importance_designs.GROUP_EFFECTS[name]
+    return Case(f"Five columns: {name}", importance(draw, 500, importance_designs.GROUP), True)
+
+
 def _lognormal(n, rng):
     return rng.lognormal(0, 2, n)
 
@@ -117,19 +147,50 @@ def _lognormal(n, rng):
 _TIMES = "Surv(time, died) ~ full(x + z0 + z1) | reduced(z0 + z1)"
 
 IMPORTANCE = {
+    "The smaller of two statistics": Correction(
+        "association.profile.smaller_statistic",
+        lambda ratio, score: ratio,
+        *of_linear("3% events, 80 rows exposed"),
+        runs=1000,
+    ),
+    "A cautious test for few events": Correction(
+        "association.maximum.FEW_EVENTS",
+        0,
+        *of_linear("Cox, 1% events, 40 rows exposed"),
+        runs=1000,
+    ),
+    "A design effect for few events": Correction(
+        "association.profile.Profile.design_effect",
+        lambda *_: 1.0,
+        *of_linear("Rare events in 50 sites, 5 exposed"),
+    ),
+    "The robust score for few events": Correction(
+        "association.profile.Profile.robust_statistic",
+        lambda *_: np.inf,
+        *of_linear("Case-control weights, 0.2% exposed"),
+    ),
+    "Products within a term": Correction(
+        "association.term.Term.products", lambda self: (), of_group("product"), of_group("one line")
+    ),
+    "Corners within a term": Correction(
+        "association.term.Term.own_corners",
+        lambda self: (),
+        of_group("corner"),
+        of_group("one line"),
+    ),
     "Leverage of the smooth fit": Correction(
         "association.flexible.leverage_inflation",
         lambda *_: 1.0,
         *pair("12 covariates, n = 60", many_covariates, 60, 0.5),
     ),
     "A larger share for the line": Correction(
-        "association.flexible.line_share",
+        "association.term.line_share",
         lambda units: 0.4,
         Case("Line, n = 30", importance(with_effect(lambda x: 0.7 * x), 30), True),
         Case("Curve, n = 30", importance(with_effect(lambda x: 0.9 * x**2), 30), True),
     ),
     "Corners": Correction(
-        "association.flexible._Term.corners",
+        "association.term.Term.corners",
         lambda *_: (),
         shape("corner", 500),
         shape("line", 500),
@@ -164,27 +225,39 @@ IMPORTANCE = {
         *pair("A steep shared step, n = 500", steep_step, 500, 0.25),
     ),
     "The leaves of one tree": Correction(
-        "association.guard.with_leaves",
-        lambda covariates, x, _: covariates.generous(x).smoother,
+        "association.guard.leaves",
+        lambda covariates, x, _: np.empty((len(x), 0)),
         *pair("A steep shared step, n = 200", steep_step, 200, 0.4),
     ),
-    "A smooth baseline hazard": Correction(
-        "association.means.refined_risks",
-        lambda sample, reduced, risks: risks,
-        *pair(
-            "Curved hazard, a term that sets the censoring",
-            censored_by_x,
-            600,
-            0.25,
-            formula=_TIMES,
-        ),
+    "Bends in the smooth fit": Correction(
+        "association.guard.bends",
+        lambda fitted: np.empty((len(fitted), 0)),
+        *pair("Same ridge, n = 500", same_ridge, 500, 0.2),
+    ),
+    "Means of tied rows": Correction(
+        "association.ties.find",
+        lambda *_: Ties(()),
+        *pair("60 schools coded as a number, n = 600", coded_schools, 600, 0.15),
     ),
     "Foreseen weights of times": Correction(
         "association.means.foreseen",
-        lambda sample, full, expected: expected,
+        lambda sample, full: np.full(len(sample.y), sample.y[:, 1].mean()),
+        Case(
+            "Curved hazard, a slope, n = 600",
+            importance(partial(censored_by_x, slope=0.2), 600, _TIMES),
+            True,
+        ),
+        Case(
+            "Curved hazard, a term that sets the censoring",
+            importance(partial(censored_by_x, slope=0), 600, _TIMES),
+        ),
+    ),
+    "Centring within risk sets": Correction(
+        "association.flexible.within_risk_sets",
+        lambda flips, *_: flips,
         *pair(
-            "Straight hazard, a term that sets the censoring",
-            partial(censored_by_x, curved=False),
+            "Curved hazard, a term that sets the censoring",
+            censored_by_x,
             600,
             0.25,
             formula=_TIMES,

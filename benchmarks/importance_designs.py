@@ -242,3 +242,20 @@ def wide(rng: np.random.Generator, dense: bool, n: int = 500, p: int = 1000) -> 
     slope, step = (0.1, 5) if dense else (0.3, 100)
     y = slope * x[:, ::step].sum(axis=1) + rng.standard_normal(n)
     return pd.DataFrame(x).add_prefix("x").assign(y=y)
+
+
+def _of_group(effect: Callable, n: int, rng: np.random.Generator) -> pd.DataFrame:
+    d = _covariates(n, rng)
+    return d.assign(y=0.5 * d.z5 + effect(d) + rng.standard_normal(n))
+
+
+GROUP = "y ~ full(.) | reduced(z5)"
+GROUP_EFFECTS: dict[str, Draw] = {
+    "none": partial(_of_group, lambda d: 0),
+    "one line": partial(_of_group, lambda d: 0.17 * d.x),
+    "five lines": partial(_of_group, lambda d: 0.05 * (d.x + d.z1 + d.z2 + d.z3 + d.z4)),
+    "one curve": partial(_of_group, lambda d: 0.15 * d.x**2),
+    "three curves": partial(_of_group, lambda d: 0.08 * (d.x**2 + d.z2**2 + d.z4**2)),
+    "product": partial(_of_group, lambda d: 0.2 * d.x * d.z3),
+    "corner": partial(_of_group, lambda d: 0.45 * (d.x > 0.5) * (d.z3 > 0)),
+}

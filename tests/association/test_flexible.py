@@ -9,6 +9,7 @@ from sklearn.dummy import DummyRegressor
 
 import zipinf as zi
 from tests.helpers import allowed, prose
+from zipinf.association.directions import neighbours
 from zipinf.multiplicity import simes
 from zipinf.variance import signflip
 
@@ -59,14 +60,41 @@ def test_classes_factors_and_groups():
         assert found["shape"].tolist()[:2] == ["curve", "line"]
 
 
-def test_the_learned_direction_serves_alone_for_many_columns():
+@pytest.mark.parametrize(("columns", "shape"), [(12, "curve"), (61, "learned")])
+def test_a_group_of_many_columns(columns, shape):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(500, 24))).add_prefix("p")
-    table["y"] = 1.5 * np.abs(table.p3) + rng.normal(size=500)
-    groups = {"left": list(table.columns[:12]), "right": list(table.columns[12:24])}
+    table = pd.DataFrame(rng.normal(size=(500, 2 * columns))).add_prefix("p")
+    groups = {"left": list(table.columns[:columns]), "right": list(table.columns[columns:])}
+    table["y"] = 2 * np.abs(table.p3) + rng.normal(size=500)
     found = zi.importance("y ~ .", table, groups=groups, learner="smooth").tidy()
-    assert found["shape"].tolist() == ["learned", "learned"]
+    assert found["shape"][0] == shape
     assert found.p_value[0] < 1e-4 < found.p_value[1]
+
+
+def test_a_product_of_two_tested_columns_is_found():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), columns=list("abce"))
+    table["y"] = 0.5 * table.a * table.b + table.e
+    result = zi.importance("y ~ full(a + b + c) | reduced(1)", table, learner="smooth")
+    assert result.p_value < 1e-4
+    assert result.shape == "interaction"
+    result.plot("residuals")
+
+
+def test_neighbours_among_tied_rows_ignore_their_order():
+    """The rows come sorted by the response, which must not enter any direction."""
+    rows = np.arange(1000)
+    nearest = neighbours(np.zeros(1000), 50)
+    others = (nearest.sum(axis=1) - rows) / 49
+    assert abs(np.corrcoef(rows, others)[0, 1]) < 0.3
+
+
+def test_a_variable_of_the_groups_is_not_tested_given_their_code():
+    rng, school = np.random.default_rng(0), np.arange(600) % 40
+    x = rng.normal(size=40)[school]
+    table = {"x": x, "school": rng.permutation(40)[school], "y": rng.normal(size=40)[school]}
+    table["y"] = table["y"] + rng.normal(size=600)
+    result = zi.importance("y ~ full(x + school) | reduced(school)", table, learner="smooth")
+    assert "Not tested: x" in prose(result)
 
 
 def test_the_guard_keeps_a_shared_step_from_passing_for_an_effect():

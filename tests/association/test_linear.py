@@ -28,7 +28,6 @@ def p_values(formula, data, **options):
         ("weights", "y ~ a + b + s + g", {"weights": "w"}),
         ("both", "y ~ a + b + s + g", {"cluster": "site", "weights": "w"}),
         ("within", "y ~ full(a + b + C(site)) | reduced(b + C(site))", {"cluster": "site"}),
-        ("score", "event ~ a + b + s + flag", {}),
     ],
 )
 def test_agrees_with_clubsandwich(case, formula, options):

@@ -57,7 +57,9 @@ def test_the_report_states_its_hypothesis(result):
     assert max(map(len, str(result.summary()).splitlines())) <= 80
     assert "Holm" in result.sentence()
     for text in (result.to_latex(), result.to_html(), result.to_markdown()):
-        assert "Gain" in text
+        assert ("Difference" if linear else "Slope") in text
+        assert "Gain" not in text
+    assert "Gain" in result.summary()
     with pytest.raises(zi.ZipinfError, match="4 tests"):
         _ = result.p_value
 
@@ -72,8 +74,40 @@ def test_it_is_stored_whole(result):
 
 def test_the_gains_are_marked_by_this_tests_verdicts(result):
     found = result.tidy()
-    marked = next(line for line in result.plot().lines if "≤" in line.get_label())
+    marked = next(line for line in result.plot("estimates").lines if "≤" in line.get_label())
     assert sorted(marked.get_xdata()) == sorted(found.estimate[found.p_adjusted <= 0.05])
+
+
+def test_the_forest_plot_shows_the_effects(result):
+    ax, found = result.plot(), result.effects()
+    assert [label.get_text() for label in ax.get_yticklabels()] == [
+        "a",
+        "b",
+        "g: v vs u",
+        "g: w vs u",
+        "k",
+    ]
+    drawn = np.concatenate([line.get_xdata() for line in ax.lines if "0.05" in line.get_label()])
+    np.testing.assert_allclose(np.sort(drawn), np.sort(found.effect))
+
+
+def test_a_factors_lines_stay_together(result):
+    lines = result.to_markdown(sort="-p_value", tabular=True).splitlines()[2:]
+    cells = [[cell.strip() for cell in line.split("|")[1:3]] for line in lines]
+    first = cells.index(["g", "overall"])
+    assert cells[first + 1 : first + 3] == [["", "v vs u"], ["", "w vs u"]]
+    assert len(result.to_markdown(keep="g", tabular=True).splitlines()) == 5
+    assert "Gain" in result.to_text(columns=["estimate", "p_value"])
+
+
+def test_each_effect_has_the_digits_that_its_interval_needs():
+    table = TABLE.assign(a=1e4 * TABLE.a, b=TABLE.b / 1e3)
+    result = zi.importance("y ~ a + b", table)
+    lines = result.to_markdown(tabular=True).splitlines()[2:]
+    for line, (_, row) in zip(lines, result.effects().iterrows(), strict=True):
+        printed = [float(cell) for cell in line.split("|")[2:5]]
+        exact = row[["effect", "conf_low", "conf_high"]].to_numpy(float)
+        np.testing.assert_allclose(printed, exact, atol=(row.conf_high - row.effect) / 20)
 
 
 def test_the_residual_plot_is_the_added_variable_plot():

@@ -29,31 +29,12 @@ weighted <- lm(y ~ a + b + s + g, d, weights = w)
 within <- lm(y ~ a + b + factor(site), d)
 stopifnot(all.equal(c(vcovCR(plain, 1:n, "CR2")), c(vcovHC(plain, "HC2"))))
 
-# The score test is the Wald test of the null fit's Pearson residuals on its weighted columns.
-# On a scale where Rao's test takes the variance to be 1, the robust variance counts as at least 1,
-# less two thirds of any excess that the full model explains.
-score_test <- function(name) {
-  full <- glm(event ~ a + b + s + flag, binomial, d, control = list(epsilon = 1e-14))
-  null <- update(full, paste(". ~ . -", name))
-  variance <- function(fit) fitted(fit) * (1 - fitted(fit))
-  x <- model.matrix(full) * sqrt(variance(null))
-  step <- lm(residuals(null, "pearson") ~ 0 + x)
-  robust <- coef_test(step, vcovCR(step, 1:n, "CR2"), coefs = paste0("x", name))
-  rao <- anova(null, full, test = "Rao")$Rao[2]
-  u <- residuals(lm(x[, name] ~ 0 + x[, colnames(x) != name]))
-  predicted <- weighted.mean(variance(full) / variance(null), u^2)
-  observed <- max(1, rao / robust$tstat^2)
-  tempered <- observed - 2 / 3 * max(0, min(observed, predicted) - 1)
-  2 * pt(-sqrt(rao / tempered), robust$df)
-}
-
 results <- list(
   rows = each_term(plain, 1:n),
   clusters = each_term(plain, d$site),
   weights = each_term(weighted, 1:n),
   both = each_term(weighted, d$site),
-  within = c(a = coef_test(within, vcovCR(within, d$site, "CR2"), coefs = "a")$p_Satt),
-  score = sapply(c("a", "b", "s", "flag"), score_test)
+  within = c(a = coef_test(within, vcovCR(within, d$site, "CR2"), coefs = "a")$p_Satt)
 )
 entries <- sapply(results, function(p) paste0('"', names(p), '": ', signif(p, 10), collapse = ", "))
 writeLines(c("{", paste0('  "', names(results), '": {', entries, "}", collapse = ",\n"), "}"), "robust.json")

@@ -79,7 +79,7 @@ def test_the_report_counts_the_rows_and_names_the_variable(table):
     for result in (
         zi.zipper(USELESS, table, horizon=5),
         zi.compare(MODELS, table, horizon=5),
-        zi.importance(USELESS, table, horizon=5),
+        zi.importance(USELESS, table, horizon=5, learner="smooth"),
     ):
         facts = result.glance().iloc[0]
         left_out = facts.n_obs - facts.n_scored

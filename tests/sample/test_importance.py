@@ -24,21 +24,12 @@ def run(kind, table=TABLE, terms="a + b", **more):
 
 
 @pytest.mark.parametrize("time", ["time", "year"])
-def test_cox_gives_lin_and_weis_statistic(time):
-    """But for the allowance for three fitted columns."""
-    result = zi.importance(f"Surv({time}, event) ~ full(a + g + b) | reduced(a + g)", R_TABLE)
-    expected, events = R[time]["score_test"], R_TABLE.event.sum()
-    statistic = expected["score"] ** 2 / expected["robust"] * (events - 3) / events
-    assert stats.chi2.isf(result.p_value, 1) == pytest.approx(statistic)
-    assert "Lin and Wei" in prose(result)
-
-
-@pytest.mark.parametrize("time", ["time", "year"])
 def test_cox_scores_match_coxph(time):
     x = np.array([R_TABLE.a, R_TABLE.g == "v", R_TABLE.g == "w", R_TABLE.b], float)
     reduced = sm.PHReg(R_TABLE[time], x[:3].T, R_TABLE.event, ties="efron").fit().params
     cox, ones = Cox(R_TABLE[[time, "event"]].to_numpy(float), 1), np.ones(len(R_TABLE))
-    scores, information = cox.scores(x, reduced @ x[:3], ones)
+    scores = cox.scores_over_time(x, reduced @ x[:3], ones)
+    information = x @ cox.compensators(x, reduced @ x[:3], ones)[0].T
     efficient = np.append(-np.linalg.solve(information[:3, :3], information[:3, 3]), 1)
     found = efficient @ scores
     expected = [R[time]["score_test"][name] for name in ("score", "robust", "model")]
@@ -47,9 +38,13 @@ def test_cox_scores_match_coxph(time):
     )
 
 
-def test_the_test_of_a_hazard_ignores_the_horizon():
-    early, late = (run("times", horizon=horizon).tidy() for horizon in (2, 20))
-    assert_allclose(early.p_value, late.p_value)
+def test_a_stated_horizon_ends_the_follow_up():
+    formula = "Surv(time, event) ~ a + b"
+    cut = R_TABLE.assign(time=R_TABLE.time.clip(upper=3), event=R_TABLE.event * (R_TABLE.time <= 3))
+    stated = zi.importance(formula, R_TABLE, horizon=3)
+    assert_allclose(stated.effects().conf_low, zi.importance(formula, cut).effects().conf_low)
+    assert f"until time 3 ({cut.event.sum()} events)" in prose(stated)
+    assert "all of the follow-up" in prose(zi.importance(formula, R_TABLE))
 
 
 def test_counts_agree_with_the_robust_wald_test():

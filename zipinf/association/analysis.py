@@ -10,7 +10,9 @@ from zipinf import checks
 from zipinf.association import linear, wide
 from zipinf.association.finding import Finding, plotted_rows
 from zipinf.association.flexible import FlexibleTests
+from zipinf.association.means import as_outcomes
 from zipinf.association.record import ImportanceRecord
+from zipinf.association.tested import Tested, describe, tested_columns
 from zipinf.checks import Array
 from zipinf.comparison.zipper.call import DEFAULTS
 from zipinf.comparison.zipper.fits import Answers, Question, fit, pose
@@ -19,6 +21,7 @@ from zipinf.errors import FormulaError
 from zipinf.learners import smooth
 from zipinf.learners.adapting import imputed
 from zipinf.learners.base import Split
+from zipinf.sample.sample import Sample
 
 _LINEAR_MODELS = ("linear", "lasso", "ridge")
 _STACK_MEMBERS = ("smooth", "stack")
@@ -41,7 +44,10 @@ def analyse(given: Mapping[str, Any]) -> ImportanceRecord:
     gains = conclude(answers.fits, answers.settings, answers.measure)
 
     with question.reading.design.memory_guard():
-        test, findings = _test(name, question, answers)
+        terms = describe(question.reading.design, question.comparisons)
+        test, findings = _test(name, question, answers, terms)
+    sources = question.reading.design.column_sources
+    columns = (column for term in terms for one in term.contrasts for column in one.columns)
     p_values = np.array([finding.p_value for finding in findings])
     p_values[gains.fits.same_model] = np.nan
     return ImportanceRecord(
@@ -50,6 +56,11 @@ def analyse(given: Mapping[str, Any]) -> ImportanceRecord:
         raw_p_values=p_values,
         shapes=tuple(finding.shape for finding in findings),
         relations=tuple(finding.relation for finding in findings),
+        effects=tuple(finding.effects for finding in findings),
+        curves=tuple(finding.curves for finding in findings),
+        cautious=tuple(finding.cautious for finding in findings),
+        drifts=tuple(finding.drift for finding in findings),
+        interacts=any(len(sources[column].variables) > 1 for column in columns),
     )
 
 
@@ -67,7 +78,7 @@ def _vet(question: Question, flexible: bool) -> None:
         sources, comparison = question.reading.design.column_sources, question.comparisons[0]
         kept = [sources[column] for column in comparison.reduced.columns]
         known = {source.variables[0] for source in kept if source.kind != "derived"}
-        tested = [sources[column] for column in linear.tested_columns(comparison)]
+        tested = [sources[column] for column in tested_columns(comparison)]
         if tested and all(known.issuperset(source.variables) for source in tested):
             raise FormulaError(
                 "full(...) adds only functions of variables that reduced(...) has, and with this "
@@ -76,15 +87,18 @@ def _vet(question: Question, flexible: bool) -> None:
             )
 
 
-def _test(name: str | None, question: Question, answers: Answers) -> tuple[str, list[Finding]]:
+def _test(
+    name: str | None, question: Question, answers: Answers, terms: list[Tested]
+) -> tuple[str, list[Finding]]:
     sample, comparisons, runner = question.reading.sample, question.comparisons, question.runner
     kind, y, taken_off = sample.kind.for_association(sample.y)
-    sample = replace(sample, y=y, kind=kind)
     order = answers.whole.splits.order
     assert order is not None
     # Where levels are equally common, the first in this order fills a gap.
     sample = imputed(Split(sample, order[:0], 0, order))[1].sample
+    scored, sample = sample, replace(sample, y=y, kind=kind)
     plotted = plotted_rows(len(y), len(comparisons))
+    alpha = question.settings.alpha
 
     if name not in _LINEAR_MODELS:
         joins = name not in _STACK_MEMBERS and question.learners[0].output == "probabilities"
@@ -92,17 +106,30 @@ def _test(name: str | None, question: Question, answers: Answers) -> tuple[str, 
         if joins and kind.is_plain:
             further = (_reduced_predictions(answers) - taken_off)[:, order]
         splits = answers.whole.splits.among(order)
-        tests = FlexibleTests(sample.among(order), comparisons, plotted, splits, further)
+        outcomes = as_outcomes(scored.among(order)) if kind.is_tested_as_ratio else None
+        tests = FlexibleTests(sample.among(order), terms, plotted, alpha, splits, further, outcomes)
         return "flexible", runner.run(tests, len(comparisons), "term")
 
     if name == "linear" or not any(wide.is_wide(sample, one) for one in comparisons):
-        return linear.tests_for(kind).name, list(linear.find(sample, comparisons, plotted))
+        test, findings = "wald", list(linear.find(sample, terms, plotted, alpha))
+    else:
+        predictions = _reduced_predictions(answers) - taken_off if name == "ridge" else None
+        job = wide.WideTests(sample, terms, plotted, alpha, predictions)
+        # These tests are short and share their factorisations, so a pool would only repeat those.
+        findings = replace(runner, n_jobs=1).run(job, len(comparisons), "term")
+        test = "ridge" if name == "ridge" else "selection"
+    if kind.has_likelihood:
+        pairs = zip(findings, _reduced_predictions(answers), strict=True)
+        findings = [_with_residuals(finding, sample, one, plotted) for finding, one in pairs]
+    return test, findings
 
-    predictions = _reduced_predictions(answers) - taken_off if name == "ridge" else None
-    job = wide.WideTests(sample, comparisons, plotted, predictions)
-    # These tests are short and share their factorisations, so a pool would only repeat those.
-    findings = replace(runner, n_jobs=1).run(job, len(comparisons), "term")
-    return "ridge" if name == "ridge" else "selection", findings
+
+def _with_residuals(finding: Finding, sample: Sample, reduced: Array, plotted: slice) -> Finding:
+    """The test of a likelihood fits no reduced model, so its plot takes the held-out one."""
+    if finding.relation is None:
+        return finding
+    residuals = sample.kind.residuals(sample.y, reduced)[plotted, 0].copy()
+    return finding._replace(relation=finding.relation._replace(residuals=residuals))
 
 
 def _reduced_predictions(answers: Answers) -> Array:

@@ -1,5 +1,6 @@
 """Functions of x, and of Z, from which the families of directions are made."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -25,8 +26,11 @@ def standard_ranks(columns: Array) -> Array:
 
 
 def neighbours(values: Array, count: int) -> Array:
-    """For each row, the `count` rows that are nearest to it in the order of `values`."""
-    order = np.argsort(values, kind="stable")
+    """For each row, the `count` rows that are nearest to it in the order of `values`.
+
+    The rows come sorted by the response, so those that tie are put in a fixed shuffled order.
+    """
+    order = np.lexsort((np.random.default_rng(0).permutation(len(values)), values.round(9)))
     first = np.empty(len(values), int)
     first[order] = np.clip(np.arange(len(values)) - count // 2, 0, len(values) - count)
     return order[first[:, None] + np.arange(count)]
@@ -35,12 +39,12 @@ def neighbours(values: Array, count: int) -> Array:
 class Shapes:
     """Functions b of one column, each less an estimate of E[b(x) | Z].
 
-    That estimate is the mean of b(x̂ + u') over the residuals u' of the rows nearest in x̂. The
-    functions are tabulated on bins of x, and depend on x through its ranks, so that neither its
-    scale nor its outliers matter.
+    That estimate is the mean of b(x̂ + u') over the residuals u' of the rows nearest in a smooth
+    fit. The functions are tabulated on bins of x, and depend on x through its ranks, so that
+    neither its scale nor its outliers matter.
     """
 
-    def __init__(self, x: Array, expected: Array) -> None:
+    def __init__(self, x: Array, expected: Array, smooth: Array) -> None:
         rows, count = len(x), min(_NEIGHBOURS, len(x))
         edges = cut_points(x, BINS)
         self._x, self._bin = x, np.searchsorted(edges, x)
@@ -48,7 +52,7 @@ class Shapes:
         self._quantile = middles(sizes) / rows
         self._score = scipy.special.ndtri(self._quantile)
 
-        plausible = expected[:, None] + (x - expected)[neighbours(expected, count)]
+        plausible = expected[:, None] + (x - expected)[neighbours(smooth, count)]
         cells = np.searchsorted(edges, plausible).ravel()
         self._chances = scipy.sparse.csr_array(
             (np.full(len(cells), 1 / count), cells, np.arange(rows + 1) * count),
@@ -68,6 +72,12 @@ class Shapes:
             return np.empty((len(standard), 0))
         table = spline.expand(standard)
         return table @ np.linalg.svd(table[self._bin], full_matrices=False)[2][:_WAVES].T
+
+    def centred(self, function: Callable[[Array], Array]) -> Array:
+        """Any further functions of x, which come as columns."""
+        sizes = np.bincount(self._bin, minlength=len(self._quantile))
+        means = np.bincount(self._bin, self._x, len(sizes)) / np.maximum(sizes, 1)
+        return function(self._x) - self._chances @ function(means)
 
     def straightened(self) -> Array:
         """The normal scores of a skewed x: the shape of a logarithm, say."""

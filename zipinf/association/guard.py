@@ -7,6 +7,7 @@ best. That leaves u nearly orthogonal to whatever trees and splines can form, f 
 Overfitting costs power, so there is more of it the rougher x is as a function of Z.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,16 @@ from zipinf.learners.quick_trees import Schedule
 from zipinf.learners.stack import blend
 from zipinf.sample.splits import Splits
 
+_BENDS = 5
+
 
 class Cleared(NamedTuple):
     """One column of a term, given the covariates."""
 
     expected: Array
     """Held-out estimates of E[x | Z]."""
+    smooth: Array
+    """Smooth estimates from all the rows, which are the same for rows with the same Z."""
     residual: Array
     """u, from the close fit."""
     smoother: Smoother
@@ -36,7 +41,7 @@ def clear(covariates: Covariates, x: Array) -> Cleared:
     splits = _even_splits(covariates, x)
     expected = covariates.held_out(fit, splits)
     if not covariates.suit_trees(x):
-        return Cleared(expected, fit.smoother.residuals(x), fit.smoother)
+        return Cleared(expected, fit.fitted(), fit.smoother.residuals(x), fit.smoother)
 
     binned, weights = covariates.binned, covariates.weights
     usual = Schedule.of(x, covariates.dependence(x))
@@ -47,13 +52,14 @@ def clear(covariates: Covariates, x: Array) -> Cleared:
     # Trees find a step best where no spline has blurred it, so a rough x starts from a line.
     left = roughness * _less_line(fit, x, covariates) + (1 - roughness) * (x - fit.fitted())
     close = usual._replace(
-        rounds=int(usual.rounds * (0.5 + 1.5 * roughness)),
+        rounds=math.ceil(usual.rounds * (0.1 + 1.9 * roughness)),
         leaves=int(usual.leaves * (1 + roughness)),
     )
     left = left - quick_trees.grow(binned, left, weights, close).predict(binned)
 
-    smoother = with_leaves(covariates, x, usual._replace(rounds=1))
-    return Cleared(shares @ members, smoother.residuals(left), smoother)
+    free = np.hstack([leaves(covariates, x, usual._replace(rounds=1)), bends(fit.fitted())])
+    smoother = _with_free(covariates, x, free)
+    return Cleared(shares @ members, fit.fitted(), smoother.residuals(left), smoother)
 
 
 def roughness_of(tree_share: float) -> float:
@@ -78,15 +84,26 @@ def _less_line(fit: SmoothFit, x: Array, covariates: Covariates) -> Array:
     return part.residuals(x)
 
 
-def with_leaves(covariates: Covariates, x: Array, schedule: Schedule) -> Smoother:
-    """The smooth features, and the leaves of one tree for x with no penalty at all."""
+def leaves(covariates: Covariates, x: Array, schedule: Schedule) -> Array:
+    """Indicators of the leaves of one tree for x."""
     binned, weights = covariates.binned, covariates.weights
-    leaves = quick_trees.first_leaves(quick_trees.grow(binned, x, weights, schedule), binned)
-    indicators = leaves[:, None] == np.arange(1, leaves.max() + 1)
-    features = np.hstack([covariates.features, indicators])
-    across = (indicators.T * weights) @ features
+    leaf = quick_trees.first_leaves(quick_trees.grow(binned, x, weights, schedule), binned)
+    return leaf[:, None] == np.arange(1, leaf.max() + 1)
+
+
+def bends(fitted: Array) -> Array:
+    """A broken line in the smooth fit, which can sharpen a shape that runs across the axes."""
+    knots = np.quantile(fitted, np.linspace(0, 1, _BENDS + 1)[:-1])
+    return np.maximum(fitted[:, None] - knots, 0) / (fitted.std() or 1.0)
+
+
+def _with_free(covariates: Covariates, x: Array, free: Array) -> Smoother:
+    """The smooth features, and some further ones with no penalty at all."""
+    weights = covariates.weights
+    features = np.hstack([covariates.features, free])
+    across = (free.T * weights) @ features
     gram = np.block([[covariates.gram, across[:, : len(covariates.gram)].T], [across]])
-    layout = covariates.recipe.layout.with_free(indicators.shape[1])
+    layout = covariates.recipe.layout.with_free(free.shape[1])
     dependence = covariates.dependence(x)
     fit = penalised.fit_numbers(features, layout, x, weights, gram, dependence, scepticism=1)
     return fit.smoother

@@ -13,7 +13,9 @@ _BLOCKS = 5
 _DRAWS = 8
 
 
-def learn(covariates: Covariates, x: Array, expected: Array, r: Array, splits: Splits) -> Array:
+def learn(
+    covariates: Covariates, x: Array, expected: Array, smooth: Array, r: Array, splits: Splits
+) -> Array:
     """What x adds to a prediction of r from (x, Z), less what Z alone can tell of that.
 
     Each block of folds is predicted from the earlier blocks only. If two blocks each learnt from
@@ -24,7 +26,7 @@ def learn(covariates: Covariates, x: Array, expected: Array, r: Array, splits: S
     both = np.hstack([bins.apply(x), covariates.binned])
     usual = Schedule.of(r, covariates.dependence(r))
     deep = usual._replace(leaves=2 * usual.leaves, leaf_rows=min(usual.leaf_rows, 10))
-    donors = neighbours(expected[:, 0], min(_DRAWS, len(r)))
+    donors = neighbours(smooth, min(_DRAWS, len(r)))
     unexplained = x - expected
 
     direction = np.zeros(len(r))

@@ -1,239 +1,235 @@
-"""The robust test of a term's coefficients in the response's own linear model."""
+"""The effects of terms in the response's own linear model, and their robust tests."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from itertools import groupby
 
 import numpy as np
 
-from zipinf import limits
-from zipinf.association import hazards
-from zipinf.association.finding import COMBINED, RESIDUAL, Finding, Relation
-from zipinf.association.wald import Modelled, WaldTests
+from zipinf.association import effects, hazards
+from zipinf.association.finding import Curve, Effect, Finding, Relation
+from zipinf.association.maximum import Maximum
+from zipinf.association.profile import Profile
+from zipinf.association.span import Span
+from zipinf.association.tested import Contrast, Tested, Trace
+from zipinf.association.wald import WaldTests
 from zipinf.checks import Array
-from zipinf.comparison.plan import Comparison
-from zipinf.learners.base import Split
-from zipinf.learners.fitted import fit
-from zipinf.learners.linear.basis import factorise, orthonormal
-from zipinf.learners.linear.learner import Linear
-from zipinf.sample.kinds.base import Kind
-from zipinf.sample.kinds.times import Cox, Times
-from zipinf.sample.models import Model
+from zipinf.learners.linear.basis import orthonormal
 from zipinf.sample.sample import Sample
-from zipinf.variance.units import Units
 
 _BATCH_CELLS = 2_000_000
-_LEAST_VARIANCE = 1e-10
+# An interval of the cautious test takes some 25 Hessians. A model gets as many as have this many
+# operations in one Hessian each, within these limits.
+_PROFILE_OPERATIONS = 2e9
+_FEWEST_PROFILES, _MOST_PROFILES = 10, 100
 
 
-def fitted(sample: Sample, models: Sequence[Model]) -> Iterator[Array]:
-    """Each model's fitted values on all the rows, before any offset."""
-    split, learner = Split.whole(sample), Linear()
-    solved = [model for model in models if model.width]
-    fits = iter(learner.predict_models(split, solved, sample.x) if solved else ())
-    if split.notes:
-        # Their common base met separation and was penalised, which they may not need to be.
-        fits = (learner.predict_models(split, [model.alone()], sample.x)[0] for model in solved)
-    for model in models:
-        yield next(fits) if model.width else fit(learner, split, model).predictor.predict(sample.x)
-
-
-class Span:
-    """A model's columns in orthonormal coordinates."""
-
-    def __init__(self, sample: Sample, model: Model) -> None:
-        self.sample, self.model = sample, model
-        self.basis, q = factorise(Split.whole(sample), model)
-        q /= np.sqrt(q.shape[1])
-        self.design = q.T
-
-    def beyond(self, reduced: Model) -> Array:
-        """Orthonormal directions, as columns, that span what a model within this one lacks."""
-        size = self.design.shape[1]
-        drops_only = reduced._replace(drop=()) == self.model
-        lost = self.basis.lost(reduced.drop) if drops_only else None
-        if lost is not None:
-            return self.basis.directions([lost])[0] if lost else np.empty((size, 0))
-        if not reduced.width and not reduced.intercept:
-            return np.eye(size)
-        inner = Span(self.sample, reduced).design
-        if self.sample.weights is not None:
-            inner = inner * self.sample.weights[:, None]
-        return np.linalg.svd(self.design.T @ inner)[0][:, inner.shape[1] :]
-
-    @cached_property
-    def _coordinates(self) -> Array:
-        """Of the intercept, if there is one, and then of each independent column."""
-        return np.linalg.inv(self.basis.transform) * np.sqrt(len(self.design))
-
-    def leading(self, comparison: Comparison, lost: Array, effect: Array) -> tuple[Array, str]:
-        """What to plot against: a lone column less its fit, or else the term's fitted part."""
-        tested, axis = tested_columns(comparison), COMBINED
-        if len(tested) == 1 and tested[0] in self.basis.places:
-            place = self.basis.places[tested[0]] + self.basis.intercept
-            effect, axis = self._coordinates[place], RESIDUAL
-        return lost @ (effect @ lost), axis
-
-
-def tested_columns(comparison: Comparison) -> tuple[int, ...]:
-    """The columns of the full model that the reduced one lacks."""
-    full, reduced = comparison.full, comparison.reduced
-    if full.base == reduced.base and not full.drop and not reduced.add:
-        return (*full.add, *reduced.drop)
-    return tuple(np.setdiff1d(full.columns, reduced.columns).tolist())
-
-
-def tests_for(kind: Kind) -> "type[_Tests]":
-    if kind.has_risk_sets:
-        return _LinWei
-    return _Score if kind.has_likelihood else _Wald
-
-
-def find(sample: Sample, comparisons: Sequence[Comparison], plotted: slice) -> Iterator[Finding]:
-    """Each comparison's finding in turn. Those in a row that share a full model share its fit."""
-    tests, start = tests_for(sample.kind), 0
-    sample = tests.suited(sample)
-    for stop in range(1, len(comparisons) + 1):
-        if stop == len(comparisons) or comparisons[stop].full != comparisons[start].full:
-            span = Span(sample, comparisons[start].full)
-            yield from tests(span, plotted).findings(comparisons[start:stop])
-            start = stop
+def find(
+    sample: Sample, terms: Sequence[Tested], plotted: slice, alpha: float
+) -> Iterator[Finding]:
+    """Each term's finding in turn. Those in a row that share a full model share its fit."""
+    tests = _ByLikelihood if sample.kind.has_likelihood else _ByLeastSquares
+    for full, sharing in groupby(terms, key=lambda term: term.comparison.full):
+        yield from tests(Span(sample, full), list(sharing), plotted, alpha).findings()
 
 
 @dataclass(frozen=True)
-class _Tests:
-    """Those of the terms of one full model."""
+class _ByLeastSquares:
+    """One fit of the full model answers for all of its terms.
 
-    name: ClassVar[str]
-    span: Span
-    plotted: slice
-
-    @staticmethod
-    def suited(sample: Sample) -> Sample:
-        return sample
-
-    def findings(self, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
-        raise NotImplementedError
-
-
-class _Wald(_Tests):
-    """Least squares: one fit of the full model answers for all of its terms."""
-
-    name = "wald"
-
-    def findings(self, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
-        span, y = self.span, self.span.sample.y
-        if all(comparison.reduced.intercept for comparison in comparisons):
-            y = y - y.mean()
-        regression = WaldTests(span.design, y, span.sample.units)
-        directions = [span.beyond(comparison.reduced) for comparison in comparisons]
-
-        p_values = np.full(len(comparisons), np.nan)
-        widths = np.array([each.shape[1] for each in directions])
-        for width in set(widths.tolist()) - {0}:
-            tests = np.flatnonzero(widths == width)
-            step = max(1, _BATCH_CELLS // (len(y) * width))
-            for start in range(0, len(tests), step):
-                some = tests[start : start + step]
-                p_values[some] = regression.p_values(np.stack([directions[t] for t in some]))
-
-        shown, beta = span.design[self.plotted].copy(), regression.coefficients
-        residuals = regression.residuals[self.plotted]
-        for comparison, lost, p_value in zip(comparisons, directions, p_values, strict=True):
-            r = residuals + shown @ (lost @ (beta @ lost))
-            leading, axis = span.leading(comparison, lost, beta)
-            yield Finding(p_value, "line", Relation(r, shown @ leading, axis))
-
-
-class _Score(_Tests):
-    """A likelihood: regress the reduced fit's Pearson residuals on the full model's columns.
-
-    That is one Newton step from the null, so its Wald test is the score test. It does not use the
-    full model's coefficients, and so is not upset when the term separates the classes.
+    Directions are columns, in the coordinates of the span for each equation.
     """
 
-    name = "score"
-
-    def findings(self, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
-        step = max(1, _BATCH_CELLS // len(self.span.design))
-        for start in range(0, len(comparisons), step):
-            some = comparisons[start : start + step]
-            fits = self._fitted([comparison.reduced for comparison in some])
-            yield from map(self._finding, some, fits)
-
-    def _fitted(self, models: Sequence[Model]) -> Iterator[Array]:
-        sample = self.span.sample
-        return (sample.kind.with_offset(sample.y, values) for values in fitted(sample, models))
+    span: Span
+    terms: Sequence[Tested]
+    plotted: slice
+    alpha: float
 
     @cached_property
-    def _least_variance(self) -> float:
-        """In the response's units, which for a rate or a cost may be very small."""
-        sample = self.span.sample
-        residuals = sample.kind.residuals(sample.y, next(self._fitted([Model.of([])])))
-        return _LEAST_VARIANCE * min(float(np.mean(residuals**2)), 1.0)
+    def wald(self) -> WaldTests:
+        y = self.span.sample.y
+        if all(term.comparison.reduced.intercept for term in self.terms):
+            y = y - y.mean()
+        return WaldTests.of(self.span.design, y, self.span.sample.units)
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """The class that each equation is for, if there are several."""
+        return ("",)
+
+    def working(self, directions: Array) -> Array:
+        """In the coordinates of `wald`."""
+        return directions
+
+    def for_each_equation(self, directions: Array) -> Array:
+        if len(self.outcomes) == 1:
+            return directions
+        return np.kron(np.eye(len(self.outcomes)), directions)
+
+    def batches(self, places: Array) -> Iterator[Array]:
+        step = max(1, _BATCH_CELLS // len(self.wald.design))
+        return (places[start : start + step] for start in range(0, len(places), step))
+
+    def singles(self, directions: Array, owners: Array) -> Array:
+        """A row for each direction, with the figures of `Effect`. `owners` are their terms."""
+        figures = np.full((directions.shape[1], 5), np.nan)
+        for some in self.batches(np.flatnonzero(np.linalg.norm(directions, axis=0) > 0)):
+            found = self.wald.estimate(self.working(directions[:, some]).T[..., None])
+            figures[some, :4] = effects.figures(found, self.alpha)
+        return figures
+
+    def joint(self, lost: Array) -> tuple[float, bool]:
+        """A term's p-value, and whether it is the cautious test's."""
+        return self.wald.p_value(orthonormal(self.working(self.for_each_equation(lost)))), False
+
+    def drifts(self, lost: Sequence[Array]) -> Array:
+        return np.full(len(lost), np.nan)
 
     @cached_property
-    def _full_variances(self) -> Array:
-        return self._variances(next(self._fitted([self.span.model])))
+    def _shown(self) -> Array:
+        return self.span.design[self.plotted].copy()
 
-    def _variances(self, predictions: Array) -> Array:
-        variances = self.span.sample.kind.variances(self.span.sample.y, predictions)
-        assert variances is not None, "a likelihood fixes the variance"
-        return variances + self._least_variance * np.eye(variances.shape[1])
+    def relation(self, term: Tested, lost: Array) -> Relation:
+        beta = self.wald.coefficients
+        residuals = self.wald.residuals[self.plotted] + self._shown @ (lost @ (beta @ lost))
+        leading, axis = self.span.leading(term.comparison, lost, beta)
+        return Relation(residuals, self._shown @ leading, axis)
 
-    def _finding(self, comparison: Comparison, predictions: Array) -> Finding:
-        span, sample = self.span, self.span.sample
-        lost = span.beyond(comparison.reduced)
-        if not lost.shape[1]:
-            return Finding(np.nan)
-        r = sample.kind.residuals(sample.y, predictions)
-        p_value = self._p_value(lost, r, predictions)
+    def findings(self) -> Iterator[Finding]:
+        span, terms = self.span, self.terms
+        contrasts = [contrast for term in terms for contrast in term.contrasts]
+        owners = np.repeat(np.arange(len(terms)), [len(term.contrasts) for term in terms])
+        directions = span.combinations(*effects.as_matrix(contrasts))
+        directions = np.nan_to_num(directions)
+        owners = np.tile(owners, len(self.outcomes))
+        figures = self.singles(self.for_each_equation(directions), owners)
 
-        leading, axis = span.leading(comparison, lost, r[:, 0] @ span.design)
-        relation = Relation(r[self.plotted, 0].copy(), span.design[self.plotted] @ leading, axis)
-        return Finding(p_value, "line", relation)
+        lost = [span.beyond(term.comparison.reduced) for term in terms]
+        drifts = self.drifts(lost)
+        for place, term in enumerate(terms):
+            found = self._named(term.contrasts, figures[owners == place])
+            if not lost[place].shape[1]:
+                yield Finding(np.nan, effects=found)
+                continue
+            if len(found) == lost[place].shape[1] == 1 and not np.isnan(found[0].p_value):
+                p_value, cautious = found[0].p_value, found[0].cautious
+            else:
+                p_value, cautious = self.joint(lost[place])
+            curves = [one for trace in term.traces for one in self._curves(trace, term, found)]
+            relation = self.relation(term, lost[place])
+            yield Finding(p_value, "line", relation, found, tuple(curves), cautious, drifts[place])
 
-    def _p_value(self, lost: Array, r: Array, predictions: Array) -> float:
-        regression, transform = self._working(r, predictions)
-        directions = orthonormal(transform.T @ np.kron(np.eye(r.shape[1]), lost))
-        return regression.p_values(directions[None])[0]
+    def _named(self, contrasts: Sequence[Contrast], figures: Array) -> tuple[Effect, ...]:
+        return effects.named(contrasts, self.outcomes, self._against, figures)
 
-    def _working(self, r: Array, predictions: Array) -> tuple[WaldTests, Array]:
-        """The regression, with a row for each row and equation; and what made it orthonormal."""
-        sample, (rows, equations) = self.span.sample, r.shape
-        cells = equations**2 * self.span.design.size
-        limits.check_cells("The score test", 4 * cells, "Merge classes, or use fewer terms.")
-        variances = self._variances(predictions)
-        if equations == 1:
-            root: Array = np.sqrt(variances)
-            inverse: Array = 1 / root
-        else:
-            root = np.linalg.cholesky(variances)
-            inverse = np.linalg.inv(root)
-        observations = units = sample.units.repeated(equations)
-        if sample.units.clustered or sample.units.strata is not None:
-            observations = Units(rows, weights=sample.weights).repeated(equations)
-        pearson = np.vecdot(inverse, r[:, None, :]).ravel()
-        modelled = Modelled(observations, inverse @ self._full_variances @ inverse.mT)
-        design = (root.mT[..., None] * self.span.design[:, None, None, :]).reshape(r.size, -1)
+    @property
+    def _against(self) -> str:
+        return "" if len(self.outcomes) == 1 else self.span.sample.kind.classes[0]
 
-        weighted = design if units.weights is None else design * np.sqrt(units.weights)[:, None]
-        information, axes = np.linalg.eigh(weighted.T @ weighted)
-        transform = axes / np.sqrt(np.maximum(information, 1e-14 * information[-1]))
-        return WaldTests(design @ transform, pearson, units, modelled), transform
+    def _curves(self, trace: Trace, term: Tested, found: Sequence[Effect]) -> Iterator[Curve]:
+        own = [contrast.columns for contrast in term.contrasts]
+        if len(trace.columns) == 1 and trace.columns in own:
+            for outcome, effect in zip(
+                self.outcomes, found[own.index(trace.columns) :: len(own)], strict=True
+            ):
+                yield from effects.line(trace, effect, outcome)
+            return
+        directions = self.span.combinations(trace.columns, trace.weights)
+        if np.isnan(directions).any():
+            return
+        each = np.split(self.for_each_equation(directions), len(self.outcomes), axis=1)
+        for outcome, directions in zip(self.outcomes, each, strict=True):
+            if self.is_finite(directions):
+                yield from effects.curve(
+                    trace, self.wald, self.working(directions), self.alpha, outcome
+                )
+
+    def is_finite(self, directions: Array) -> bool:
+        return True
 
 
-class _LinWei(_Score):
-    name = "lin-wei"
+class _ByLikelihood(_ByLeastSquares):
+    """Wald's tests of the maximum, and the cautious test where those fail."""
 
-    @staticmethod
-    def suited(sample: Sample) -> Sample:
-        """The test ignores the horizon, and at the first event no risk rounds to 1."""
-        first = float(sample.y[sample.y[:, 1] == 1, 0].min())
-        return replace(sample, kind=Times(horizon=first))
+    @cached_property
+    def fit(self) -> Maximum:
+        return Maximum(self.span)
 
-    def _p_value(self, lost: Array, r: Array, predictions: Array) -> float:
-        sample, q = self.span.sample, self.span.design.T * np.sqrt(len(r))
-        cox, eta = Cox(sample.y, np.inf), Times.log_hazards(predictions)
-        return hazards.p_value(cox, q, lost, eta, sample.units)
+    @cached_property
+    def wald(self) -> WaldTests:
+        return self.fit.wald
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        return ("",) if self.fit.equations == 1 else self.span.sample.kind.classes[1:]
+
+    def working(self, directions: Array) -> Array:
+        return self.fit.working(directions)
+
+    def is_finite(self, directions: Array) -> bool:
+        return not self.fit.is_infinite(directions).any()
+
+    @cached_property
+    def _plain(self) -> WaldTests:
+        """The columns alone, which say what more than one unit tells of."""
+        return WaldTests.of(
+            self.span.design, np.zeros(len(self.span.design)), self.span.sample.units
+        )
+
+    def _profile(self, directions: Array, lost: Array) -> Profile | None:
+        if not self._plain.told(lost).shape[1]:
+            return None
+        return Profile(self.fit, directions, self.span.design @ lost)
+
+    def singles(self, directions: Array, owners: Array) -> Array:
+        figures = super().singles(directions, owners)
+        known = np.flatnonzero(np.linalg.norm(directions, axis=0) > 0)
+        infinite = self.fit.is_infinite(directions)
+        irregular = infinite.copy()
+        for some in self.batches(known):
+            working = orthonormal(self.working(directions[:, some]).T[..., None])
+            irregular[some] |= self.fit.rests_on_few_events(working)
+        figures[infinite, 0] *= np.inf
+        figures[irregular, 1:] = np.nan, np.nan, np.nan, True
+
+        for place in self._affordable(np.flatnonzero(irregular), owners):
+            direction = directions[:, [place]]
+            lost = orthonormal(direction.reshape(len(self.outcomes), -1).sum(axis=0)[:, None])
+            if profile := self._profile(direction, lost):
+                figures[place, :4] = *profile.interval(self.alpha), profile.p_value
+            else:
+                figures[place, 4] = False
+        return figures
+
+    def _affordable(self, places: Array, owners: Array) -> Array:
+        """Those that get an interval. Terms with fewer of them come first, and go whole."""
+        rows, size = self.wald.design.shape
+        most = _PROFILE_OPERATIONS / ((rows + size) * size**2)
+        most = np.clip(most, _FEWEST_PROFILES, _MOST_PROFILES)
+        counts = np.bincount(owners[places], minlength=1)
+        needed = np.array([counts[counts <= count].sum() for count in counts])
+        return places[needed[owners[places]] <= most]
+
+    def joint(self, lost: Array) -> tuple[float, bool]:
+        directions = self.for_each_equation(lost)
+        working = orthonormal(self.working(directions))
+        if self.is_finite(directions) and not self.fit.rests_on_few_events(working[None])[0]:
+            return self.wald.p_value(working), False
+        profile = self._profile(directions, lost)
+        return (profile.p_value, True) if profile else (np.nan, False)
+
+    def drifts(self, lost: Sequence[Array]) -> Array:
+        drifts = super().drifts(lost)
+        if self.span.sample.kind.has_risk_sets:
+            widths = np.array([one.shape[1] * self.is_finite(one) for one in lost])
+            for width in set(widths.tolist()) - {0}:
+                for some in self.batches(np.flatnonzero(widths == width)):
+                    drifts[some] = hazards.drift(self.fit, np.stack([lost[t] for t in some]))
+        return drifts
+
+    def relation(self, term: Tested, lost: Array) -> Relation:
+        """Its residuals are left to the caller, who has the reduced model's predictions."""
+        slopes = self.fit.regression.coefficients[0]
+        leading, axis = self.span.leading(term.comparison, lost, slopes)
+        return Relation(np.empty(0), self._shown @ leading, axis)

@@ -7,13 +7,60 @@ from typing import Any
 import numpy as np
 
 from zipinf import checks
+from zipinf.association import words
+from zipinf.association.finding import Curve
 from zipinf.association.record import ImportanceRecord
 from zipinf.checks import Array
 from zipinf.comparison.zipper import plots as zipper_plots
-from zipinf.errors import ArgumentError
+from zipinf.errors import ArgumentError, listing
 from zipinf.report import plots
+from zipinf.report.numbers import percent
 
 _MOST_POINTS = 2_000
+
+
+def effects(record: ImportanceRecord, ax: Any, labels: dict[str, str] | None = None) -> Any:
+    """A forest plot, in the order of the table. Of very many, it has those with most evidence."""
+    figures, alpha, labels = record.effect_figures, record.gains.settings.alpha, labels or {}
+    known = np.flatnonzero(record.has_interval)
+    rows = np.sort(known[np.argsort(figures["p_value"][known], kind="stable")[: plots.MOST_ROWS]])
+    names = []
+    for row in rows:
+        term, label = record.gains.fits.terms[figures["owner"][row]], figures["label"][row]
+        if label and label != figures["contrast"][row]:
+            names.append(f"{labels.get(term, term)}: {labels.get(label, label)}")
+        else:
+            name = label or figures["contrast"][row]
+            names.append(labels.get(name, name))
+    lines = np.array([figures[key][rows] for key in ("effect", "conf_low", "conf_high")])
+    xlabel = f"{words.effect_name(record).capitalize()}, with {percent(1 - alpha)} interval"
+    found, legend = figures["p_value"][rows] <= alpha, plots.verdicts(False, alpha)
+    return plots.forest(ax, names, len(known), lines, found, xlabel, legend, record.has_ratios)
+
+
+def curve(record: ImportanceRecord, ax: Any, term: str | None = None) -> Any:
+    """The effect of a number against its mean, given the other terms."""
+    ranked = (record.curves[place] for place in np.argsort(record.p_value, kind="stable"))
+    curves: dict[str, dict[str, Curve]] = {}
+    for one in (one for own in ranked for one in own):
+        curves.setdefault(one.variable, {}).setdefault(one.outcome, one)
+    if not curves or (term in record.gains.fits.terms and term not in curves):
+        have = f"Those that have one: {listing(curves)}." if curves else "No term here has one."
+        raise ArgumentError(f"A curve needs a number with a finite effect. {have}")
+    name = next(iter(curves)) if term is None else checks.choice("term", str(term), curves)
+    level = percent(1 - record.gains.settings.alpha)
+    series = {
+        f"{outcome or name}, with {level} simultaneous band": (
+            one.grid,
+            record.on_scale(np.array([one.estimate, one.low, one.high])),
+        )
+        for outcome, one in curves[name].items()
+    }
+    held = next(iter(curves[name].values())).held
+    ylabel = f"{words.effect_name(record).capitalize()} against the mean {name}"
+    return plots.bands(
+        ax, series, f"{name}, at {held}" if held else name, ylabel, record.has_ratios
+    )
 
 
 def estimates(record: ImportanceRecord, ax: Any, labels: dict[str, str] | None = None) -> Any:
@@ -68,8 +115,17 @@ def residuals(record: ImportanceRecord, ax: Any, term: str | None = None) -> Any
     margin = 0.2 * np.ptp(centres) or 1.0
     some = slice(None, None, -(-len(relation.along) // _MOST_POINTS))
     ax.plot(relation.along[some], relation.residuals[some], ".", color="0.75", ms=3, zorder=0)
-    ax.set(xlim=(centres.min() - margin, centres.max() + margin), ylim=(-reach or -1, reach or 1))
+    xlim, ylim = (centres.min() - margin, centres.max() + margin), (-reach or -1, reach or 1)
+    ax.set(xlim=xlim, ylim=ylim)
+    along, r = relation.along[some], relation.residuals[some]
+    if outside := np.sum((along < xlim[0]) | (along > xlim[1]) | (np.abs(r) > ylim[1])):
+        plots.corner_note(ax, f"{outside:,} of {len(r):,} points lie outside the axes")
     return ax
 
 
-KINDS: dict[str, Callable[..., Any]] = {"estimates": estimates, "residuals": residuals}
+def kinds(record: ImportanceRecord) -> dict[str, Callable[..., Any]]:
+    """The default first."""
+    always: dict[str, Callable[..., Any]] = {"estimates": estimates, "residuals": residuals}
+    if not record.has_interval.any():
+        return always | {"curve": curve}
+    return {"effects": effects, "curve": curve, **always}

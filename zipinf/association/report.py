@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zipinf.association import plots, words
+from zipinf.association import plots, tables, words
 from zipinf.association.record import ImportanceRecord
 from zipinf.comparison.zipper.report import ZipperResult
-from zipinf.report.model import Column, Report, Table
-from zipinf.report.numbers import percent
+from zipinf.errors import ZipinfError
+from zipinf.report.model import Report, Table
 from zipinf.report.result import Result, only
 
 
@@ -20,14 +20,15 @@ from zipinf.report.result import Result, only
 class ImportanceResult(Result):
     """The result of :func:`importance`.
 
-    ``tidy()`` has the columns ``term``, ``estimate``, ``conf_low``, ``conf_high``, ``p_value``,
+    ``effects()`` says which way each term acts, and by how much. ``tidy()`` has a row for each
+    term, with the columns ``term``, ``estimate``, ``conf_low``, ``conf_high``, ``p_value``,
     ``p_adjusted`` and ``shape``. The estimate and its interval are :func:`zipper`'s gain in
     prediction. The p-value is that of the test of whether the term matters at all, so it can be
     small when the interval covers 0. ``shape`` names the family of directions with the most
     evidence: ``"line"``, ``"curve"``, ``"interaction"`` or ``"learned"``.
 
-    The kinds of plot are ``"estimates"``, which takes ``labels=``, and ``"residuals"``, which
-    takes ``term=``.
+    The kinds of plot are ``"effects"`` (a forest plot) and ``"estimates"`` (the gains), which take
+    ``labels=``, and ``"curve"`` and ``"residuals"``, which take ``term=``.
     """
 
     record: ImportanceRecord
@@ -50,6 +51,36 @@ class ImportanceResult(Result):
         only(self.record.p_value, "shape")
         return self.record.shapes[0]
 
+    def effects(self) -> pd.DataFrame:
+        """A row for each number, each level against its reference, and each interaction.
+
+        A spline or a polynomial has one row, for its upper against its lower quartile. With a
+        flexible learner the effect is the average slope.
+
+        Returns
+        -------
+        DataFrame
+            ``term``, ``contrast`` (R's name for it), ``scale``, ``effect``, ``conf_low``,
+            ``conf_high`` and ``p_value``. The p-value is that of the one effect, is not adjusted,
+            and agrees with the interval.
+
+        Examples
+        --------
+        >>> found = zi.importance("siri ~ abdomen + wrist", fat).effects()
+        >>> found[["contrast", "scale", "effect"]].round(2)
+          contrast       scale  effect
+        0  abdomen  difference    0.75
+        1    wrist  difference   -2.29
+        """
+        record = self.record
+        if not record.effects:
+            raise ZipinfError("This result was stored without effects. Run importance() again.")
+        figures = record.effect_figures
+        terms = np.array(record.gains.fits.terms, object)[figures["owner"]]
+        named = {"term": terms, "contrast": figures["contrast"], "scale": record.scale}
+        numbers = {key: figures[key] for key in ("effect", "conf_low", "conf_high", "p_value")}
+        return pd.DataFrame(named | numbers)
+
     def _tidy(self) -> pd.DataFrame:
         record = self.record
         return pd.DataFrame(
@@ -67,6 +98,10 @@ class ImportanceResult(Result):
     def _cautions(self) -> list[str]:
         return words.cautions(self.record)
 
+    def _cautions_on(self, plot: str) -> list[str]:
+        of_gains = words.gain_cautions(self.record) if plot == "estimates" else []
+        return list(dict.fromkeys([*self._cautions(), *of_gains]))
+
     def _name(self) -> str:
         return "Importance"
 
@@ -74,50 +109,23 @@ class ImportanceResult(Result):
         return [*words.lead(self.record), *words.setting(self.record)]
 
     def _plots(self) -> dict[str, Callable[..., Any]]:
-        return {kind: partial(draw, self.record) for kind, draw in plots.KINDS.items()}
+        return {kind: partial(draw, self.record) for kind, draw in plots.kinds(self.record).items()}
 
-    def _table(self) -> Table:
-        record, gains = self.record, self.record.gains
-        figures, legend, alpha = record.figures, words.legend(record), gains.settings.alpha
-        starred = "p_adjusted" if gains.adjusts else "p_value"
-
-        def gain(key: str, header: str) -> Column:
-            values = figures[key]
-            if key != "estimate":
-                values = np.where(gains.fits.same_model, np.nan, values)
-            return Column(key, header, values.tolist(), unit="gain", note=legend[key])
-
-        def p_value(key: str, header: str, shown: bool) -> Column:
-            values = np.where(record.tested, figures[key], np.nan).tolist()
-            evidence = figures["p_adjusted"].tolist() if key == starred else None
-            return Column(key, header, values, "p", shown, evidence=evidence, note=legend[key])
-
-        shapes = np.where(figures["p_adjusted"] <= alpha, record.shapes, "").tolist()
-        has_shapes = record.test == "flexible" and any(shapes)
-        columns = [
-            Column("term", "Term", gains.fits.terms, "text"),
-            gain("estimate", "Gain"),
-            gain("conf_low", percent(alpha / 2)),
-            gain("conf_high", percent(1 - alpha / 2)),
-            p_value("p_value", "p-value", shown=True),
-            p_value("p_adjusted", "Adj. p", shown=gains.adjusts),
-            Column("shape", "Shape", shapes, "text", has_shapes, note=legend["shape"]),
-        ]
-        return Table(columns, "p_value")
+    def _entries(self) -> dict[str, Table]:
+        return {"": tables.by_term(self.record)}
 
     def _short(self) -> Report:
         record = self.record
-        notes = [*words.not_significant(record), *words.setting(record)]
-        return Report(words.TITLE, words.lead(record), self._table(), notes)
+        table = tables.by_effect(record) if record.has_effects else tables.by_term(record)
+        notes = [*words.on_effects(record), *words.advice(record), *words.setting(record)]
+        return Report(words.TITLE, words.lead(record), table, notes)
 
     def _long(self) -> Report:
-        report, gains = self._short(), ZipperResult(self.record.gains)._short().table
-        shown = ("term", "score_reduced", "score_full", "estimate", "std_error", "p_value")
-        columns = [replace(c, shown=True, evidence=None) for c in gains.columns if c.key in shown]
+        record = self.record
+        report, gains = self._short(), ZipperResult(record.gains)._short().table
+        shown = ("term", "score_reduced", "score_full", "estimate", "conf_low", "conf_high")
+        columns = [c for c in gains.columns if c.key in (*shown, "p_value")]
+        columns = [replace(column, shown=True, evidence=None) for column in columns]
         columns[-1] = replace(columns[-1], header="Zipper p")
-        note = (
-            f"Reduced and Full are the held-out {self.record.gains.measure.label}. Zipper p tests "
-            "whether the gain is above 0, and is not adjusted."
-        )
-        notes = [*report.notes, note, self._sentence()]
+        notes = [*report.notes, *words.on_gains(record), self._sentence()]
         return replace(report, appendix=[Table(columns, "p_value")], notes=notes)

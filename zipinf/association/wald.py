@@ -9,15 +9,16 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.multiplicity import simes
+from zipinf.variance import signflip
 from zipinf.variance.freedom import hotelling
-from zipinf.variance.matrices import inverse_root, positive_part
-from zipinf.variance.sandwich import ResidualCovariance
+from zipinf.variance.matrices import inverse_root
+from zipinf.variance.sandwich import Adjusted, ResidualCovariance
 from zipinf.variance.units import Units
 
 # A contrast is thin if it has fewer degrees of freedom than this, and a third of another's.
-_THIN_FREEDOM = 5
+_THIN = 5
 # This many contrasts, with fewer degrees of freedom than this each, are small levels of a factor.
-_MANY_CONTRASTS, _SMALL_LEVEL = 4, 10
+_MANY_LEVELS, _SMALL_LEVEL = 4, 10
 _TIED = 1e-8
 # The residuals must tell of more than this share of a contrast's variance.
 _TOLD = 0.5 + _TIED
@@ -44,135 +45,151 @@ def _single_contrasts(columns: Array, thinness: Array) -> tuple[Array, Array]:
     return scipy.linalg.block_diag(*parts), np.concatenate(weights)
 
 
-class Modelled(NamedTuple):
-    """For a response that is scaled to have variance 1 under the null model."""
+class Estimates(NamedTuple):
+    """Of q combinations of the coefficients, for each of some tests.
 
-    observations: Units
-    """The rows that stand for one row of the table: one for each equation."""
-    full: Array
-    """Each observation's covariance matrix under the full model, on that scale."""
+    The covariance is NaN where only one unit tells of them.
+    """
+
+    values: Array
+    covariance: Array
+    df: Array
+
+    def p_values(self) -> Array:
+        """Hotelling's test that all q are 0."""
+        q = self.values.shape[1]
+        if q == 1:
+            return hotelling(self.values[:, 0] ** 2 / self.covariance[:, 0, 0], q, self.df)
+        solved = np.linalg.solve(self.covariance, self.values[..., None])[..., 0]
+        return hotelling(np.vecdot(self.values, solved), q, self.df)
 
 
 @dataclass(frozen=True)
 class WaldTests:
-    """A fitted least squares problem. `design` has orthonormal columns under the weights."""
+    """A fitted least squares problem. `design` has orthonormal columns under the weights.
+
+    Directions in the coefficients are given as tests by coefficients by q.
+    """
 
     design: Array
-    response: Array
+    coefficients: Array
+    residuals: Array
     units: Units
-    modelled: Modelled | None = None
+    remainder: Array | None = None
+    """Where it stands for another fit, each row's influence on that, less its influence here."""
 
-    @cached_property
-    def coefficients(self) -> Array:
-        weighted = self.response * self.units.row_weights
-        return weighted @ self.design
-
-    @cached_property
-    def residuals(self) -> Array:
-        return self.response - self.design @ self.coefficients
+    @classmethod
+    def of(cls, design: Array, response: Array, units: Units) -> "WaldTests":
+        coefficients = (response * units.row_weights) @ design
+        return cls(design, coefficients, response - design @ coefficients, units)
 
     @cached_property
     def _omega(self) -> ResidualCovariance:
         return ResidualCovariance(self.design, self.units)
 
-    def p_values(self, directions: Array) -> Array:
-        """Are the coefficients 0 along some orthonormal directions, given as tests by k by q?
+    @cached_property
+    def _spread(self) -> Array:
+        """The coefficients' covariance under weights, if the errors have variance 1."""
+        weighted = self.design * self.units.row_weights[:, None]
+        return weighted.T @ weighted
 
-        NaN where only one unit tells of them, so that their variance cannot be estimated.
-        """
+    @cached_property
+    def _rounding(self) -> float:
+        """An exact fit leaves residuals of rounding error, which must not pass for precision."""
+        total = self.coefficients @ self.coefficients + self.residuals @ self.residuals
+        return float(1e-24 * total + 1e-300)
+
+    def _modelled(self, directions: Array) -> Array:
+        """The estimates' covariance, if the errors have variance 1."""
+        if self.units.weights is None:
+            return directions.mT @ directions
+        return directions.mT @ self._spread @ directions
+
+    def columns(self, directions: Array) -> Array:
+        """c, as tests by rows by q. The estimates are c'y."""
         tests, k, q = directions.shape
-        flat = directions.mT.reshape(-1, k) @ self.design.T
-        columns = flat.reshape(tests, q, -1).mT
-        estimates = (self.coefficients @ directions)[:, None]
-        if self.units.weights is not None:
-            columns = columns * self.units.weights[:, None]
-            whiten = inverse_root(columns.mT @ columns)
-            columns, estimates = columns @ whiten, estimates @ whiten
-        if q == 1:
-            return self._test(columns, estimates)
-        each = (self._test_in_parts(columns[[t]], estimates[[t]]) for t in range(tests))
-        return np.fromiter(each, float)
+        columns = (directions.mT.reshape(-1, k) @ self.design.T).reshape(tests, q, -1).mT
+        return columns if self.units.weights is None else columns * self.units.weights[:, None]
 
-    def _test(self, columns: Array, estimates: Array) -> Array:
-        """Hotelling's test of estimates whose covariance is I when the errors' is."""
-        q = columns.shape[2]
-        adjusted = self._omega.adjust(columns)
+    def scores(self, directions: Array, columns: Array) -> Array:
+        """Each row's influence on the estimates, from c or from its corrected form."""
+        scores = columns * self.residuals[:, None]
+        return scores if self.remainder is None else scores + self.remainder @ directions
+
+    def estimate(self, directions: Array) -> Estimates:
+        """Several directions of one test must be orthonormal."""
+        sizes, axes = np.linalg.eigh(self._modelled(directions))
+        whiten, back = axes / np.sqrt(sizes)[:, None], np.sqrt(sizes)[..., None] * axes.mT
+        standard = directions @ whiten
+        adjusted = self._omega.adjust(self.columns(standard))
         expected = adjusted.visible.mT @ adjusted.visible
         known = np.linalg.eigvalsh(expected)[:, 0] > _TOLD
-        if not known.all():
-            p_values = np.full(len(columns), np.nan)
-            if known.any():
-                p_values[known] = self._test(columns[known], estimates[known])
-            return p_values
-        adjusted = adjusted.rotate(inverse_root(expected))
-        covariance = self._omega.covariance(adjusted.corrected, self.residuals)
-        if self.modelled is not None:
-            covariance = self._tempered(covariance, columns, self.modelled)
-        # An exact fit leaves residuals of rounding error, which must not pass for precision.
-        covariance += np.eye(q) * (1e-24 * (self.response @ self.response) + 1e-300)
-        wald = (estimates @ np.linalg.solve(covariance, estimates.mT))[:, 0, 0]
-        return hotelling(wald, q, self._omega.freedom(adjusted))
+        covariance, df = np.full(expected.shape, np.nan), np.full(len(known), np.nan)
+        if known.any():
+            some = slice(None) if known.all() else known
+            adjusted = Adjusted(adjusted.corrected[some], adjusted.visible[some])
+            adjusted = adjusted.rotate(inverse_root(expected[some]))
+            covariance[some] = self.units.covariance(
+                self.scores(standard[some], adjusted.corrected)
+            )
+            covariance[some] += self._rounding * np.eye(directions.shape[2])
+            df[some] = self._omega.freedom(adjusted)
+        return Estimates(self.coefficients @ directions, back.mT @ covariance @ back, df)
 
-    def _tempered(self, covariance: Array, columns: Array, modelled: Modelled) -> Array:
-        """Bring in the model's variance, where a few events would otherwise set the robust one.
+    def told(self, directions: Array) -> Array:
+        """Of one test's directions, the combinations that more than one unit tells of.
 
-        A rare level with no events has almost no residual variance, so whatever single
-        observations show less than the null model's I is added. One with many events has a large
-        variance because of the very effect that is tested. Of the excess that the full model
-        explains, only a third is kept, as the likelihood ratio test does to second order.
+        Their estimates have the covariance I if the errors have.
         """
-        identity, apart = np.eye(columns.shape[2]), covariance
-        if modelled.observations is not self.units:
-            omega = ResidualCovariance(self.design, modelled.observations)
-            apart = omega.covariance(omega.adjust(columns).corrected, self.residuals)
-        shortfall = positive_part(identity - apart)
-        excess = apart + shortfall - identity
-
-        by_row = columns.reshape(len(columns), *modelled.full.shape[:2], -1)
-        varied = np.einsum("iab,tibq->tiaq", modelled.full, by_row).reshape(columns.shape)
-        predicted = positive_part(columns.mT @ varied - identity)
-        kept = excess / 3 + positive_part(excess - predicted) * 2 / 3
-        rescale = np.linalg.inv(inverse_root(identity + kept)) @ inverse_root(identity + excess)
-        return rescale @ (covariance + shortfall) @ rescale.mT
-
-    def _classical(self, estimates: Array) -> float:
-        """The F test, which takes all errors to have one variance."""
-        freedom = self.design.shape[0] - self.design.shape[1]
-        noise = self.residuals @ self.residuals / freedom + 1e-300
-        return scipy.special.fdtrc(len(estimates), freedom, np.mean(estimates**2) / noise)
-
-    def _test_in_parts(self, columns: Array, estimates: Array) -> float:
-        """One test of several estimates.
-
-        Hotelling's law gives all contrasts the same degrees of freedom. Where a few have far
-        fewer, as a rare level has, it rejects too often. Those are tested one by one, and so are
-        all if there are more of them than degrees of freedom. Simes's rule joins the parts.
-
-        Among many small levels, one will have a tiny variance by chance, and the law's tail is
-        too light. The p-value is then at least that of the classical F test.
-        """
-        adjusted = self._omega.adjust(columns)
-        visible = adjusted.visible[0]
+        standard = directions @ inverse_root(self._modelled(directions))
+        visible = self._omega.adjust(self.columns(standard[None])).visible[0]
         expected, axes = np.linalg.eigh(visible.T @ visible)
-        if expected[-1] <= _TOLD:
-            return np.nan
-        known = np.eye(len(axes)) if expected[0] > _TOLD else axes[:, expected > _TOLD]
-        shares = self._omega.shares(adjusted.corrected @ known)[0]
-        shares = self.units.by_row(shares)
-        # Each eigenvalue is about 1/η for its contrast.
-        thinness, axes = np.linalg.eigh(known.T @ ((visible.T * shares) @ visible) @ known)
-        columns, estimates = columns @ (known @ axes), estimates @ (known @ axes)
+        return standard @ axes[:, expected > _TOLD]
 
-        thin = thinness > max(1 / _THIN_FREEDOM, 3 * thinness[0]) + _TIED
-        together = self._test(columns[..., ~thin], estimates[..., ~thin])
+    def p_value(self, directions: Array) -> float:
+        """One test of several orthonormal directions.
+
+        Hotelling's law gives all contrasts the same degrees of freedom. It rejects too often where
+        a few have far fewer, as a rare level has. Those are tested one by one, and Simes's rule
+        joins the parts. It also fails for many small levels, which have a test of their own.
+        """
+        told = self.told(directions)
+        if not told.shape[1]:
+            return np.nan
+        freedom, told = self._by_freedom(told)
+        small = freedom < min(_SMALL_LEVEL, (self.units.count - 1) / 3) - _TIED
+        if small.sum() >= _MANY_LEVELS:
+            return self.across_units(directions)
+
+        thin = (freedom < _THIN - _TIED) & (freedom < freedom.max() / 3 - _TIED)
+        together = self.estimate(told[None, :, ~thin]).p_values()
         if np.isnan(together[0]):
-            thin[:], together = True, together[:0]
-        small_levels = np.sum(thinness[~thin] > 1 / _SMALL_LEVEL + _TIED) >= _MANY_CONTRASTS
-        if small_levels and not self.units.clustered and self.modelled is None:
-            together = np.maximum(together, self._classical(estimates[0, 0, ~thin]))
+            return self.across_units(directions)
         if not thin.any():
-            return together[0]
-        parts, weights = _single_contrasts(columns[0][:, thin], thinness[thin])
-        apart = self._test((columns[..., thin] @ parts).T, (estimates[..., thin] @ parts).T)
-        weights = np.concatenate([weights, np.full(len(together), np.sum(~thin))])
-        return simes(np.nan_to_num(np.concatenate([apart, together]), nan=1.0), weights)
+            return float(together[0])
+        parts, weights = _single_contrasts(self.columns(told[None, :, thin])[0], 1 / freedom[thin])
+        apart = self.estimate((told[:, thin] @ parts).T[..., None]).p_values()
+        p_values = np.nan_to_num(np.concatenate([apart, together]), nan=1.0)
+        return simes(p_values, np.append(weights, np.sum(~thin)))
+
+    def _by_freedom(self, standard: Array) -> tuple[Array, Array]:
+        """The combinations with the most and the fewest degrees of freedom, and about how many."""
+        adjusted = self._omega.adjust(self.columns(standard[None]))
+        visible, shares = adjusted.visible[0], self._omega.shares(adjusted.corrected)[0]
+        thinness, axes = np.linalg.eigh((visible.T * self.units.by_row(shares)) @ visible)
+        return 1 / thinness, standard @ axes
+
+    def across_units(self, directions: Array) -> float:
+        """Are the reduced model's residuals alike where the term's columns are alike?
+
+        For a factor, |Σ c r|² is Σ rᵢ rⱼ over the pairs within levels, each over the level's size.
+        Its law under sign flips needs no equal noise, and no variance for each level.
+        """
+        columns = self.columns((directions @ inverse_root(self._modelled(directions)))[None])
+        residuals = self.residuals + self.design @ (directions @ (self.coefficients @ directions))
+        reduced = self.design @ scipy.linalg.null_space(directions.T)
+        corrected = ResidualCovariance(reduced, self.units).adjust(columns).corrected
+        scores = self.units.totals(columns * residuals[:, None], axis=1)
+        unbiased = self.units.totals(corrected * residuals[:, None], axis=1)
+        inflation = np.sum(unbiased**2) / (np.sum(scores**2) or 1.0)
+        return float(signflip.p_values(scores, inflation=inflation or 1.0)[0])

@@ -11,6 +11,7 @@ from zipinf.association import linear
 from zipinf.association.finding import Finding
 from zipinf.association.residuals import Residuals
 from zipinf.association.scores import SignFlipTests
+from zipinf.association.tested import Tested, tested_columns
 from zipinf.checks import Array
 from zipinf.comparison.plan import Comparison
 from zipinf.errors import DataError
@@ -72,26 +73,39 @@ def select(columns: Array, target: Array, allowed: Array, most: int) -> Array:
     return working[strongest[slopes[strongest] != 0]]
 
 
+def _with_p_value(finding: Finding, p_value: float) -> Finding:
+    """With a larger one. A lone effect's interval is stretched to agree, until |z| is 1."""
+    if len(finding.effects) != 1 or finding.effects[0].p_value != finding.p_value:
+        return finding._replace(p_value=p_value)
+    effect = finding.effects[0]
+    before, after = -scipy.special.ndtri(np.maximum([effect.p_value, p_value], 1e-300) / 2)
+    stretch = max(before / max(after, 1), 1)
+    low, high = effect.estimate + stretch * (np.array([effect.low, effect.high]) - effect.estimate)
+    effect = effect._replace(low=low, high=high, p_value=p_value)
+    return finding._replace(p_value=p_value, effects=(effect,), curves=())
+
+
 @dataclass(frozen=True)
 class WideTests:
     """A job for the runner: the test of each comparison, by number."""
 
     sample: Sample
-    comparisons: Sequence[Comparison]
+    terms: Sequence[Tested]
     plotted: slice
+    alpha: float
     ridge_predictions: Array | None = None
     """For ridge regression, each reduced model's held-out predictions."""
 
     def __call__(self, index: int) -> Finding:
-        comparison = self.comparisons[index]
-        if not is_wide(self.sample, comparison):
-            return next(linear.find(self.sample, [comparison], self.plotted))
-        finding = self._after_selection(comparison)
+        term = self.terms[index]
+        if not is_wide(self.sample, term.comparison):
+            return next(linear.find(self.sample, [term], self.plotted, self.alpha))
+        finding = self._after_selection(term)
         if self.ridge_predictions is None:
             return finding
         # Selection fails when very many columns matter a little, and ridge when a few matter much.
-        dense = self.after_ridge(comparison, self.ridge_predictions[index])
-        return finding._replace(p_value=float(np.maximum(finding.p_value, dense)))
+        dense = self.after_ridge(term.comparison, self.ridge_predictions[index])
+        return _with_p_value(finding, dense) if dense > finding.p_value else finding
 
     def _standardised(self, columns: Array) -> Array:
         """With a row for each column, and scaled by the root of the weights."""
@@ -121,15 +135,15 @@ class WideTests:
     @cached_property
     def _base(self) -> Model:
         """The model of which every reduced one is a part."""
-        return Model(self.comparisons[0].reduced.base)
+        return Model(self.terms[0].comparison.reduced.base)
 
     @cached_property
     def _for_base(self) -> list[Array]:
         return self._selected(self._response, self._base)
 
-    def _after_selection(self, comparison: Comparison) -> Finding:
+    def _after_selection(self, term: Tested) -> Finding:
         """Keep the columns that predict either y or the term, and test as in a linear model."""
-        tested, reduced = linear.tested_columns(comparison), comparison.reduced
+        tested, reduced = tested_columns(term.comparison), term.comparison.reduced
         for_y = self._for_base
         if np.isin(np.concatenate(for_y), tested).any():
             for_y = self._selected(self._response, reduced)
@@ -138,8 +152,9 @@ class WideTests:
         full = Model.of(np.concatenate([kept, tested]))
         if full.width >= len(self.sample.y) - 2:
             return Finding(np.nan)
-        narrow = Comparison(comparison.name, full, full._replace(drop=tested))
-        return next(linear.find(self.sample, [narrow], self.plotted))
+        narrow = Comparison(term.comparison.name, full, full._replace(drop=tested))
+        term = term._replace(comparison=narrow)
+        return next(linear.find(self.sample, [term], self.plotted, self.alpha))
 
     def _with_whole_factors(self, selected: Array, reduced: Model) -> Array:
         """Every level of a factor has an effect, and each is too small a part to be selected.
@@ -175,7 +190,7 @@ class WideTests:
     def after_ridge(self, comparison: Comparison, predictions: Array) -> float:
         """A ridge residual on the other columns spans the same as one on all the columns."""
         sample, (axes, left) = self.sample, self._ridge
-        x = self._columns[list(linear.tested_columns(comparison))].T
+        x = self._columns[list(tested_columns(comparison))].T
         u = (x - axes @ ((1 - left)[:, None] * (axes.T @ x))) / np.sqrt(
             self.sample.units.row_weights
         )[:, None]

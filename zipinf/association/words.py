@@ -7,12 +7,15 @@ from zipinf.comparison.words import describe_rows, hypothesis
 from zipinf.comparison.zipper import words as zipper_words
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
-from zipinf.report.numbers import counted, names, percent
+from zipinf.report.numbers import counted, names, percent, plain
+from zipinf.sample.kinds.times import Times
 from zipinf.sample.words import words_for
 from zipinf.scoring import measure
 
 TITLE = "Variable importance"
 _CORRECTION = "small-sample correction (CR2, with Satterthwaite's degrees of freedom)"
+_CLEAR_DRIFT = 0.01
+"""The level of the check of proportional hazards, for all the terms together."""
 _TESTS = {
     "wald": f"a robust Wald test with a {_CORRECTION}",
     "score": f"a robust score test with a {_CORRECTION}",
@@ -26,6 +29,17 @@ _TESTS = {
         "a test of residual covariance along lines, curves, interactions and a learned direction"
     ),
 }
+
+
+def _test(record: ImportanceRecord) -> str:
+    kind = record.gains.held.kind
+    if not (isinstance(kind, Times) and record.effects):
+        return _TESTS[record.test]
+    if not kind.chosen:
+        return f"{_TESTS[record.test]}, over all of the follow-up"
+    time, event = record.gains.held.census.y[:, :2].T
+    events = counted(int(event[time <= kind.horizon].sum()), "event")
+    return f"{_TESTS[record.test]}, over the follow-up until time {plain(kind.horizon)} ({events})"
 
 
 def lead(record: ImportanceRecord) -> list[str]:
@@ -46,12 +60,16 @@ def lead(record: ImportanceRecord) -> list[str]:
     return [f"Formula: {shorten(fits.formula or '', 400)}", *hypothesis(claim, fits.account)]
 
 
+def _rests_on_scores(record: ImportanceRecord) -> bool:
+    """Whether the first table depends on the horizon of times, and on their weights."""
+    return record.test == "flexible" or not record.has_effects
+
+
 def setting(record: ImportanceRecord) -> list[str]:
     fits = record.gains.fits
     notes = [
-        describe_rows(fits.held, fits.response, fits.account),
-        f"Test: {_TESTS[record.test]}.",
-        f"Gains: {fits.phrases[0]}, {zipper_words.plan(record.gains)}.",
+        describe_rows(fits.held, fits.response, fits.account, scored=_rests_on_scores(record)),
+        f"Test: {_test(record)}.",
         *zipper_words.untested(fits),
     ]
     if lone := np.array(fits.terms, object)[~record.tested & ~fits.same_model].tolist():
@@ -60,6 +78,73 @@ def setting(record: ImportanceRecord) -> list[str]:
             f"{fits.held.units.noun} tells of it."
         )
     return notes
+
+
+def effect_name(record: ImportanceRecord) -> str:
+    """Such as "risk difference at time 5"."""
+    return record.scale + words_for(record.gains.held.kind).when * (record.test == "flexible")
+
+
+def _effect_legend(record: ImportanceRecord) -> str:
+    what = f"{record.scale.capitalize()}:"
+    if record.test == "flexible":
+        what = f"Slope: the average {effect_name(record)}"
+    level = percent(1 - record.gains.settings.alpha)
+    return f"{what} for one unit or the contrast shown, with its {level} interval."
+
+
+def on_effects(record: ImportanceRecord) -> list[str]:
+    if not record.has_effects:
+        return []
+    terms, notes = np.array(record.gains.fits.terms, object), []
+    every = [effect for own in record.effects for effect in own]
+    if record.interacts:
+        notes.append(
+            "An effect that is part of an interaction holds where the other parts are 0, or at "
+            "their reference levels."
+        )
+    few = [any(effect.cautious for effect in own) for own in record.effects]
+    if cautious := terms[np.logical_or(few, record.cautious)].tolist():
+        notes.append(
+            f"For {names(cautious)}, few events tell of some effects. Those tests and intervals "
+            "come from the profile likelihood, and are cautious."
+        )
+    if any(np.isinf(effect.estimate) for effect in every):
+        notes.append("A ratio of 0 or Inf means that the term separates the outcomes.")
+    if any(np.isnan(effect.estimate) for effect in every):
+        notes.append("A blank effect cannot be told apart from those of the other columns.")
+    if any(np.isnan(e.low) and not (e.cautious or np.isnan(e.estimate)) for e in every):
+        notes.append(
+            f"An effect of which only one {record.gains.held.units.noun} tells has no interval."
+        )
+    if count := sum(effect.cautious and np.isnan(effect.low) for effect in every):
+        notes.append(
+            f"There are too many effects with few events to profile: {count:,} have no interval."
+        )
+    return notes
+
+
+def on_gains(record: ImportanceRecord) -> list[str]:
+    gains = record.gains
+    unsure = (record.p_adjusted > gains.settings.alpha) & record.tested
+    return [
+        f"Gains: {gains.fits.phrases[0]}, {zipper_words.plan(gains)}. Reduced and Full are the "
+        f"held-out {gains.measure.label}. Zipper p tests whether the gain is above 0, and is not "
+        "adjusted. A term can matter and yet improve predictions too little to show there.",
+        *(
+            []
+            if _rests_on_scores(record)
+            else words_for(gains.held.kind).describe_scoring(gains.held.census.y)
+        ),
+        *zipper_words.room_for_gain(gains, np.flatnonzero(unsure)),
+        *gain_cautions(record),
+    ]
+
+
+def gain_cautions(record: ImportanceRecord) -> list[str]:
+    gains = record.gains
+    notes = [f"On the gains, not the p-values: {note}" for note in gains.fits.cautions]
+    return [*notes, *gains.held.cautions(), *measure.clipping_cautions(gains.measure, gains.held)]
 
 
 def legend(record: ImportanceRecord) -> dict[str, str]:
@@ -74,25 +159,40 @@ def legend(record: ImportanceRecord) -> dict[str, str]:
         "estimate": zipper_words.legend(record.gains)["estimate"],
         "conf_low": interval,
         "conf_high": interval,
-        "p_value": "The p-values test whether the term matters at all.",
+        "effect": _effect_legend(record),
+        "p_value": "The p-values test whether the term matters in any way."
+        if record.test == "flexible"
+        else "",
         "p_adjusted": adjusted if record.gains.adjusts else "Adj. p: not adjusted.",
         "shape": "Shape: the kind of effect with the most evidence, where one was found.",
     }
 
 
-def not_significant(record: ImportanceRecord) -> list[str]:
+def advice(record: ImportanceRecord) -> list[str]:
     unsure = (record.p_adjusted > record.gains.settings.alpha) & record.tested
-    notes = zipper_words.room_for_gain(record.gains, np.flatnonzero(unsure))
     if unsure.any() and record.test != "flexible":
-        notes.append('For curves and interactions that the formula lacks, try learner="stack".')
-    return notes
+        return ['For curves and interactions that the formula lacks, try learner="stack".']
+    return []
+
+
+def _drift_cautions(record: ImportanceRecord) -> list[str]:
+    drifts = np.array(record.drifts)
+    clear = np.flatnonzero(drifts * np.isfinite(drifts).sum() < _CLEAR_DRIFT)
+    if not len(clear):
+        return []
+    terms = [record.gains.fits.terms[term] for term in clear]
+    return [
+        f"The hazards are not proportional for {names(terms)}. The hazard ratio is an average over "
+        "the follow-up, and can hide an early or a late effect. An earlier horizon= ends it sooner."
+    ]
 
 
 def cautions(record: ImportanceRecord) -> list[str]:
-    gains = record.gains
-    notes = [*gains.fits.account.cautions, *gains.held.cautions()]
-    notes += [f"On the gains, not the p-values: {note}" for note in gains.fits.cautions]
-    return notes + measure.clipping_cautions(gains.measure, gains.held)
+    """Those on the gains go with the gains."""
+    notes = [*record.gains.fits.account.cautions, *_drift_cautions(record)]
+    if not record.has_effects:
+        return [*notes, *gain_cautions(record)]
+    return [*notes, *record.gains.held.cautions()] if _rests_on_scores(record) else notes
 
 
 def sentence(record: ImportanceRecord) -> str:
@@ -105,9 +205,16 @@ def sentence(record: ImportanceRecord) -> str:
     adjustment = ""
     if gains.adjusts:
         adjustment = f" and the {ADJUSTMENTS[gains.settings.adjust].label} adjustment"
+    estimated = (
+        f"the gain in held-out {gains.measure.label} with {fits.phrases[0]} "
+        f"({zipper_words.plan(gains)})"
+    )
+    if record.has_effects:
+        slopes = "average slopes, as " if record.test == "flexible" else ""
+        level = percent(1 - gains.settings.alpha)
+        when = effect_name(record).removeprefix(record.scale)
+        estimated = f"{slopes}{record.scale}s{when} with {level} intervals"
     return (
         f"We tested whether {subject} to {fits.response}{model} on {rows}, using "
-        f"{_TESTS[record.test]}{adjustment}, and estimated the gain in held-out "
-        f"{gains.measure.label} with {fits.phrases[0]} ({zipper_words.plan(record.gains)}), "
-        "in the Python package zipinf."
+        f"{_test(record)}{adjustment}, and estimated {estimated}, in the Python package zipinf."
     )

@@ -6,7 +6,7 @@ from zipinf.sample.words import words_for
 from zipinf.tables.rows import Account
 
 
-def describe_rows(held: HeldOut, response: str, account: Account) -> str:
+def describe_rows(held: HeldOut, response: str, account: Account, scored: bool = True) -> str:
     rows = f"Rows: {len(held.census.y):,} used, {account.dropped:,} dropped"
     if held.units.clustered:
         rows += f", in {held.census.units:,} clusters"
@@ -14,9 +14,9 @@ def describe_rows(held: HeldOut, response: str, account: Account) -> str:
         rows += f", from {held.units.strata.max() + 1:,} strata"
     if held.units.weights is not None:
         rows += ", weighted"
-    return " ".join(
-        [f"{rows}.", *account.notes, *words_for(held.kind).describe(response, held.census.y)]
-    )
+    words, y = words_for(held.kind), held.census.y
+    scoring = words.describe_scoring(y) if scored else []
+    return " ".join([f"{rows}.", *account.notes, *words.describe(response, y), *scoring])
 
 
 def hypothesis(claim: str, account: Account) -> list[str]:

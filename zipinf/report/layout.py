@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,6 +129,8 @@ def arrange(report: Report, options: Options) -> Page:
         columns = [keys[key] for key in dict.fromkeys([table.columns[0].key, *chosen])]
     if table.sections is None:
         grids = [_grid(columns, rows, options, table.transposed)]
+        if table.grouped:
+            _name_once(grids[0], [table.columns[0].values[row] for row in rows])
     else:
         grids = [_in_sections(columns, rows, options, table.sections)]
     for extra in report.appendix:
@@ -150,6 +153,12 @@ def arrange(report: Report, options: Options) -> Page:
     title = report.title if options.caption is None else options.caption
     lead = report.lead if options.details else ()
     return Page(clean(title), [*map(clean, lead)], grids, [*map(clean, notes)], report.symbols)
+
+
+def _name_once(grid: Grid, names: Sequence[str]) -> None:
+    for cells, (before, name) in zip(grid.rows[1:], pairwise(names), strict=True):
+        if name == before:
+            cells[0] = ""
 
 
 def clean(text: object) -> str:
@@ -191,9 +200,12 @@ def _rows(table: Table, options: Options) -> tuple[list[int], list[str]]:
     if sort is not None:
         keys = {column.key: column for column in table.columns}
         column = keys[checks.choice("sort", str(sort).removeprefix("-"), keys)]
-        blank = {row for row in rows if column.kind != "text" and np.isnan(column.values[row])}
+        values = column.values
+        if table.grouped:
+            values = [values[places[name][0]] for name in table.columns[0].values]
+        blank = {row for row in rows if column.kind != "text" and np.isnan(values[row])}
         known = [row for row in rows if row not in blank]
-        rows = sorted(known, key=column.values.__getitem__, reverse=sort[0] == "-") + sorted(blank)
+        rows = sorted(known, key=values.__getitem__, reverse=sort[0] == "-") + sorted(blank)
     if not cut:
         return rows, []
     order = f" by {column.header}" if sort else ""
@@ -223,6 +235,11 @@ def _grid(columns: list[Column], rows: Sequence[int], options: Options, transpos
     for column in columns:
         if column.kind == "text":
             cells.append([clean(labels.get(column.values[r], column.values[r])) for r in rows])
+            continue
+        if column.resolution is not None and options.digits is None:
+            specs = (numbers.resolving(column.values[r], column.resolution[r]) for r in rows)
+            pairs = zip(rows, specs, strict=True)
+            cells.append([_number(column, row, spec, options.stars) for row, spec in pairs])
             continue
         peers = [c for c in columns if c is column or (column.unit and c.unit == column.unit)]
         values = [peer.values[row] for peer in peers for row in rows]

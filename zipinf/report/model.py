@@ -29,6 +29,8 @@ class Column:
     """Columns with the same unit get the same precision."""
     places: int | None = None
     """Decimal places, where the values alone would suggest too few."""
+    resolution: Sequence[float] | None = None
+    """For rows in units of their own: the least difference that matters in each."""
     outward: int = 0
     """1 to round up and -1 to round down, so that a printed bound still holds."""
     errors: Sequence[float] | None = None
@@ -50,6 +52,8 @@ class Table:
     transposed: bool = False
     sections: Sequence[str] | None = None
     """Each row's heading. The rows under one stay together, and have their own precision."""
+    grouped: bool = False
+    """Whether rows with one name stay behind the first of them, which alone shows that name."""
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,16 @@ def precision(kind: Kind, values: Sequence[float], digits: int | None) -> str:
     return "z.2e" if places > 6 or sizes.max() >= 1e7 else f"z.{places}f"
 
 
+def resolving(value: float, resolution: float) -> str:
+    """The format that gives a difference of `resolution` two significant digits."""
+    if not 0 < resolution < math.inf:
+        return precision("number", [value], None)
+    places = max(0, 1 - math.floor(math.log10(resolution)))
+    if places > 6 and 0 < abs(value) < math.inf:
+        return f"z.{int(np.clip(places + math.floor(math.log10(abs(value))), 1, 8))}e"
+    return "z.2e" if abs(value) >= 1e7 else f"z.{min(places, 6)}f"
+
+
 def write(kind: Kind, value: float, spec: str, outward: int = 0) -> str:
     if math.isnan(value):
         return ""

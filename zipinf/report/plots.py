@@ -127,6 +127,78 @@ def intervals(
     return ax
 
 
+def _ratio_axis(axis: Any, low: float, high: float) -> None:
+    """Plain numbers on a logarithmic axis that runs between these."""
+    from matplotlib import ticker
+
+    decades = np.log10(high / low)
+    if decades < 0.6:
+        axis.set_major_locator(ticker.MaxNLocator(6))
+    elif decades < 3:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def forest(
+    ax: "Axes | None",
+    names: Sequence[str],
+    total: int,
+    figures: Array,
+    found: Array,
+    xlabel: str,
+    legend: tuple[str, str],
+    ratios: bool,
+) -> "Axes":
+    """As `intervals`, for effects. An arrow marks an interval that has no end."""
+    with np.errstate(divide="ignore"):
+        figures = np.log(figures) if ratios else figures
+    ends = np.append(figures[np.isfinite(figures)], 0)
+    slack = 0.08 * np.ptp(ends) or 1.0
+    view = np.array([ends.min() - slack, ends.max() + slack])
+    open_sides = figures[1] == -np.inf, figures[2] == np.inf
+    drawn = np.clip(figures, *view)
+    drawn[0, np.isinf(figures[0])] = np.nan
+    if ratios:
+        drawn, view = np.exp(drawn), np.exp(view)
+
+    ax = intervals(ax, names, total, drawn, found, xlabel, legend, zero=False)
+    ax.axvline(float(ratios), color=_GREY, linewidth=0.8, linestyle=":")
+    for side, edge, arrow in zip(open_sides, view, "<>", strict=True):
+        for row in np.flatnonzero(side):
+            ax.plot(edge, row, arrow, color=_ORANGE if found[row] else _BLUE, clip_on=False)
+    if ratios:
+        ax.set_xscale("log")
+        _ratio_axis(ax.xaxis, *view)
+    ax.set_xlim(*view)
+    return ax
+
+
+def bands(
+    ax: "Axes | None",
+    series: Mapping[str, tuple[Array, Array]],
+    xlabel: str,
+    ylabel: str,
+    ratios: bool,
+) -> "Axes":
+    """Each series has its places, and then the curve and its two limits as rows."""
+    lines = {name: (x, figures[0]) for name, (x, figures) in series.items()}
+    ax = curves(ax, lines, xlabel, ylabel)
+    ax.axhline(float(ratios), color=_GREY, linewidth=0.8, linestyle=":")
+    if ratios:
+        ax.set_yscale("log")
+    for (x, (_, low, high)), colour in zip(list(series.values())[:12], cycle(_COLOURS)):
+        ax.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
+    if ratios:
+        _ratio_axis(ax.yaxis, *ax.get_ylim())
+    return ax
+
+
+def corner_note(ax: "Axes", note: str) -> None:
+    backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
+    ax.text(0.99, 0.01, note, transform=ax.transAxes, ha="right", va="bottom", size=7, bbox=backing)
+
+
 def spreads(
     ax: "Axes | None",
     names: Sequence[str],

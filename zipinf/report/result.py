@@ -144,11 +144,12 @@ class Result(Printable):
     def plot(self, kind: str | None = None, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw on `ax` or on a new figure, which is neither shown nor closed."""
         kinds = self._plots()
-        draw = kinds[next(iter(kinds)) if kind is None else checks.choice("kind", kind, kinds)]
+        kind = next(iter(kinds)) if kind is None else checks.choice("kind", kind, kinds)
+        draw = kinds[kind]
         for name in options:
             checks.choice("option", name, inspect.signature(draw).parameters)
         drawn = draw(ax, **options)
-        plots.footnote(drawn, self._cautions(), grow=ax is None)
+        plots.footnote(drawn, self._cautions_on(kind), grow=ax is None)
         return drawn
 
     def _report(self) -> Report:
@@ -174,6 +175,9 @@ class Result(Printable):
     def _cautions(self) -> list[str]:
         """What could overturn the verdict. Every report, sentence and plot carries these."""
         return []
+
+    def _cautions_on(self, plot: str) -> list[str]:
+        return self._cautions()
 
     def _plots(self) -> dict[str, Callable[..., Any]]:
         """The kinds of plot, the default first. Each takes the axes, and then its own options."""

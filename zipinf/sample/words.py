@@ -24,6 +24,10 @@ class Words:
     """What messages say that such a response is."""
     feature: ClassVar[str] = "mean"
     """What of the response a variable must change in order to matter."""
+    scale: ClassVar[str] = "difference"
+    """Of the linear model's effects."""
+    slope_scale: ClassVar[str] = "difference"
+    """Of an average slope."""
 
     @property
     def linear_name(self) -> str:
@@ -47,6 +51,10 @@ class Words:
         """Sentences that a report needs in order to be read rightly."""
         return []
 
+    def describe_scoring(self, y: Array) -> list[str]:
+        """Further sentences, which only scores need."""
+        return []
+
     def cautions(self, y: Array) -> list[str]:
         """Sentences that must go wherever a score goes."""
         return []
@@ -58,6 +66,8 @@ class _Shifted(Words):
 
 class _Classes(Words):
     called = "classes"
+    scale = "odds ratio"
+    slope_scale = "risk difference"
 
     @property
     def linear_name(self) -> str:
@@ -73,6 +83,8 @@ class _Classes(Words):
 class _Ordinal(Words):
     called = "ordered classes"
     feature = "mean rank"
+    scale = "odds ratio"
+    slope_scale = "rank difference"
     linear_name = "proportional odds regression"
 
     def describe(self, response: str, y: Array) -> list[str]:
@@ -85,6 +97,8 @@ class _Ordinal(Words):
 class _Counts(Words):
     called = "a count"
     feature = "rate"
+    scale = "rate ratio"
+    slope_scale = "rate difference"
     linear_name = "Poisson regression"
 
     def describe(self, response: str, y: Array) -> list[str]:
@@ -98,6 +112,8 @@ class _Counts(Words):
 
 class _Binomial(Words):
     called = "a number of successes"
+    scale = "odds ratio"
+    slope_scale = "risk difference"
 
     @property
     def linear_name(self) -> str:
@@ -126,6 +142,8 @@ class _Binomial(Words):
 class _Times(Words):
     called = "a time to event"
     feature = "hazard"
+    scale = "hazard ratio"
+    slope_scale = "risk difference"
     linear_name = "Cox regression"
 
     @property
@@ -133,7 +151,13 @@ class _Times(Words):
         return f" at time {plain(self.kind.horizon)}"
 
     def describe(self, response: str, y: Array) -> list[str]:
-        kind, events = self.kind, int(y[:, 1].sum())
+        events = int(y[:, 1].sum())
+        return [
+            f"Outcome: {response}, with {events:,} events and {len(y) - events:,} censored rows."
+        ]
+
+    def describe_scoring(self, y: Array) -> list[str]:
+        kind = self.kind
         _, early_events, lost, out_of_reach = kind.counts(y)
         origin = "" if kind.chosen else " (the median event time)"
         among = f", among the {len(y) - out_of_reach:,} rows scored" if out_of_reach else ""
@@ -145,7 +169,6 @@ class _Times(Words):
                 f"the event time within {groups} of rows with like follow-up."
             )
         return [
-            f"Outcome: {response}, with {events:,} events and {len(y) - events:,} censored rows.",
             f"Horizon: {plain(kind.horizon)}{origin}, with {early_events:,} events by then and "
             f"{lost:,} rows censored earlier{among}.",
             censoring,

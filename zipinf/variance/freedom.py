@@ -31,6 +31,14 @@ def hotelling(wald: Array, q: int, df: Array | float) -> Array:
     return scipy.special.fdtrc(q, left, np.maximum(wald, 0) * left / (df * q))
 
 
+def hotelling_reach(alpha: float, q: int, df: Array | float) -> Array:
+    """The root of the Wald statistic whose p-value by `hotelling` is α."""
+    if q == 1:
+        return -scipy.special.stdtrit(df, alpha / 2)
+    left = np.where(df >= q, df - q + 1, np.nan)
+    return np.sqrt(scipy.special.fdtri(q, left, 1 - alpha) * df * q / left)
+
+
 def are_unequal(shares: Array) -> bool:
     return bool(shares.max() > shares.min() * (1 + 1e-9))
 

@@ -23,7 +23,7 @@ from zipinf.variance.units import Units
 _FIXED = 1e-6
 # η is exact if that takes few operations, or if it is small and that takes not too many.
 _FEW_OPERATIONS = 2e6
-_MOST_OPERATIONS = 2e9
+_MOST_OPERATIONS = 4e9
 _MOST_CELLS = 1e7
 _AMPLE_FREEDOM = 200
 
@@ -83,12 +83,6 @@ class ResidualCovariance:
             visible[:, rows] += axes @ (loss @ along)
         return Adjusted(corrected, visible)
 
-    def covariance(self, corrected: Array, residuals: Array) -> Array:
-        """V."""
-        scores = self.units.totals(corrected * residuals[:, None], axis=1)
-        scores = self.units.within_strata(scores, axis=1)
-        return scores.mT @ scores
-
     def shares(self, columns: Array) -> Array:
         """Each unit's sum of squares."""
         return self.units.totals(np.einsum("tiq,tiq->ti", columns, columns))
@@ -103,8 +97,9 @@ class ResidualCovariance:
         operations = rows * width + self.units.count * width * side
         if max(side**2, rows * max(width, q * q)) <= _MOST_CELLS:
             exact = np.full(len(spread), operations <= _FEW_OPERATIONS)
-            if operations <= _MOST_OPERATIONS:
-                exact |= q * (q + 1) / spread < _AMPLE_FREEDOM * q
+            small = q * (q + 1) / spread < _AMPLE_FREEDOM * q
+            if operations * small.sum() <= _MOST_OPERATIONS:
+                exact |= small
             tests = np.flatnonzero(exact)
             step = int(max(1, _MOST_CELLS / 10 // max(side**2, rows * width)))
             for start in range(0, len(tests), step):

@@ -142,6 +142,11 @@ class Units:
 
         return np.apply_along_axis(centred, axis, totals)
 
+    def covariance(self, scores: Array) -> Array:
+        """Of the sums of some scores, which are tests by rows by columns."""
+        totals = self.within_strata(self.totals(scores, axis=1), axis=1)
+        return totals.mT @ totals
+
     @property
     def share_of_freedom(self) -> float:
         """Of n - 1 degrees of freedom, n less the strata are left: each mean costs one."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.learners.linear import lbfgs
-from zipinf.learners.linear.basis import invert_factor
+from zipinf.learners.linear.basis import invert_factor, orthonormal
 from zipinf.sample.kinds.base import Kind, Likelihood
 from zipinf.sample.words import words_for
 
@@ -19,6 +19,8 @@ SEPARATION = (
 )
 # A normal prior with standard deviation 2.5 on each standardised log odds ratio.
 _WEAK_PENALTY = 2 / 2.5**2
+# A step that would lower the loss by less than this for each row follows rounding error.
+_ROUNDING = 1e-20
 # Working arrays of this many cells stay in the processor's cache.
 _CACHED_CELLS = 40_000
 
@@ -48,9 +50,9 @@ class Regression:
         equations = self.likelihood.equations
         # Penalising each class's distance from the mean class makes the reference immaterial.
         self.contrast = np.eye(equations) - 1 / (equations + 1)
-        self.coefficients = self._start()
+        self.coefficients = self.start()
         self.root = np.empty(0)
-        """The inverse Cholesky factor of the Hessian at the optimum."""
+        """The inverse Cholesky factor of the Hessian at or near the optimum."""
 
     @classmethod
     def of(cls, q: Array, likelihood: Likelihood, weights: Array | None) -> "Regression":
@@ -61,10 +63,13 @@ class Regression:
     def predictions(self, eta: Array) -> Array:
         return self.likelihood.predictions(eta)
 
-    def fit(self, start: Array | None = None) -> bool:
-        """Newton's method with step halving. False if the optimum is not finite."""
+    def fit(self, start: Array | None = None, held: Array | None = None) -> bool:
+        """Newton's method with step halving. False if the optimum is not finite.
+
+        `held` has a column for each combination of the coefficients that stays as in `start`.
+        """
         rows = self.q.shape[1]
-        beta = self._start() if start is None else start
+        beta = self.start() if start is None else start
         loss, eta = self._evaluate(beta)
         root, size, last_size = None, np.inf, np.inf
         for _ in range(100 if self.penalty.any() else 35):
@@ -74,10 +79,14 @@ class Regression:
                 root = self._inverse_root(self._hessian(eta), 1e10 / rows)
             if root is None:
                 return False
-            gradient = self.likelihood.gradient(eta, self.weights) @ self.q.T + self._shrink(beta)
-            step = (root.T @ (root @ gradient.ravel())).reshape(beta.shape)
+            gradient = self.likelihood.gradient(eta, self.weights) @ self.q.T + self.shrink(beta)
+            pull = root @ gradient.ravel()
+            if held is not None:
+                blocked = orthonormal(root @ held)
+                pull -= blocked @ (pull @ blocked)
+            step = (root.T @ pull).reshape(beta.shape)
             size, last_size = np.abs(step).max(), size
-            if size < lbfgs.TOLERANCE:
+            if size < lbfgs.TOLERANCE or pull @ pull < _ROUNDING * rows:
                 self.coefficients, self.root = beta - step, root
                 self._set_levels(self.coefficients, self.weights)
                 return True
@@ -85,7 +94,12 @@ class Regression:
             beta = beta - step
         return False
 
-    def _start(self) -> Array:
+    def exact_root(self) -> Array:
+        """As `root`, at the coefficients themselves."""
+        root = self._inverse_root(self._hessian(self.coefficients @ self.q), np.inf)
+        return self.root if root is None else root
+
+    def start(self) -> Array:
         beta = np.zeros((self.likelihood.equations, len(self.q)))
         if len(self.q) and (self.q[0] == self.q[0, 0]).all():
             beta[:, 0] = self.likelihood.start(self.weights) / self.q[0, 0]
@@ -108,10 +122,10 @@ class Regression:
 
     def _evaluate(self, beta: Array) -> tuple[float, Array]:
         eta = beta @ self.q
-        penalty = np.sum(beta * self._shrink(beta)) / 2
+        penalty = np.sum(beta * self.shrink(beta)) / 2
         return self.likelihood.loss(eta, self.weights) + penalty, eta
 
-    def _shrink(self, beta: Array) -> Array:
+    def shrink(self, beta: Array) -> Array:
         """The penalty's gradient."""
         return self.contrast @ beta * self.penalty
 
@@ -127,7 +141,7 @@ class Regression:
     def _gradients(self, beta: Array, slopes: Array) -> Array:
         gradients = (slopes.reshape(-1, slopes.shape[-1]) @ self.q.T).reshape(beta.shape)
         if self.penalty.any():
-            gradients += self._shrink(beta)
+            gradients += self.shrink(beta)
         return gradients
 
     def without(self, directions: Array) -> tuple[Array, Array]:

@@ -9,6 +9,9 @@ import numpy as np
 from zipinf.checks import Array
 from zipinf.sample.cases import Cases
 
+LEAST_VARIANCE = 1e-100
+"""Of a row's response, so that a row that is fitted perfectly can be divided by it."""
+
 
 class Likelihood:
     """A linear model's loss on some rows, as a function of its linear predictors η.
@@ -22,6 +25,8 @@ class Likelihood:
     """Whether the equations differ only in their intercepts."""
     ignores_level = False
     """Whether the loss is the same for any intercept, so that `levels` must set it."""
+    pearson_is_exact = True
+    """Whether the regression of `pearson` has the same scores and information as the likelihood."""
 
     def start(self, weights: Array) -> Array:
         """Each equation's intercept, from which to seek the optimum."""
@@ -51,6 +56,24 @@ class Likelihood:
         """
         curvatures = np.maximum(self.curvatures(eta, weights), least)
         return eta - self.gradient(eta.copy(), weights) / curvatures, curvatures
+
+    def pearson(self, eta: Array, weights: Array) -> tuple[Array, Array]:
+        """One model as a regression with errors of variance 1: the roots B, and the residuals e.
+
+        B is rows by parts by equations, and e is rows by parts. A row's score is B'e, and its
+        information B'B.
+        """
+        roots = np.sqrt(np.maximum(self.curvatures(eta[0], weights) / weights, LEAST_VARIANCE))
+        residuals = -self.gradient(eta.copy(), weights)[0] / weights
+        return roots[:, None, None], (residuals / roots)[:, None]
+
+    def scores(self, q: Array, moves: Array, eta: Array, weights: Array) -> Array:
+        """Each row's weighted score for some moves of β, which are tests by equations by q."""
+        slopes = self.gradient(eta.copy(), weights)
+        scores = np.zeros((len(moves), q.shape[1]))
+        for equation, slope in enumerate(slopes):
+            scores -= slope * (moves[:, equation] @ q)
+        return scores
 
     def levels(self, eta: Array, weights: Array) -> Array:
         """If the loss ignores the intercept, what `predictions` needs added to each model's η."""
@@ -92,6 +115,8 @@ class Kind:
     needs_intercept: ClassVar[bool] = False
     has_risk_sets: ClassVar[bool] = False
     """Whether its likelihood compares rows that are at risk together, and predicts their risks."""
+    is_tested_as_ratio: ClassVar[bool] = False
+    """Whether `as_numbers` gives observed over expected events, and not a mean of its own."""
     weighs_classes_equally: ClassVar[bool] = False
     """Whether the rarer of two outcomes sets the degrees of freedom, under every criterion."""
     criteria: ClassVar[tuple[str, ...]] = ()
@@ -109,6 +134,11 @@ class Kind:
     def scored_as(self) -> "Kind":
         """The kind of its `cases`."""
         return self
+
+    @property
+    def has_dispersion(self) -> bool:
+        """Whether its variance may be any multiple of its likelihood's."""
+        return False
 
     @property
     def has_likelihood(self) -> bool:

@@ -47,6 +47,10 @@ class Binomial(Kind):
     def scored_as(self) -> Kind:
         return Classes(self.labels or ("failure", "success"))
 
+    @property
+    def has_dispersion(self) -> bool:
+        return not self.labels
+
     def trials(self, y: Array) -> float:
         return float(y[:, :2].sum())
 
@@ -116,7 +120,7 @@ class Binomial(Kind):
     def variances(self, y: Array, predictions: Array) -> Array:
         """As in a quasi-binomial model."""
         variances = (y[:, 0] + y[:, 1]) * predictions * (1 - predictions)
-        if not self.labels:
+        if self.has_dispersion:
             variances *= dispersion(self.residuals(y, predictions)[:, 0], variances)
         return variances[:, None, None]
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import scipy
 
 from zipinf.checks import Array
 from zipinf.errors import DataError
-from zipinf.sample.kinds.base import Kind, Likelihood, StandIn
+from zipinf.sample.kinds.base import LEAST_VARIANCE, Kind, Likelihood, StandIn
 from zipinf.sample.kinds.logistic import Logistic
 
 
@@ -142,6 +143,14 @@ class Multinomial(Likelihood):
                 scaled = q * np.sqrt(weights * shares[a] * shares[b])
                 blocks[a, :, b] = blocks[b, :, a] = -(scaled @ scaled.T)
         return blocks.reshape(self.equations * len(q), -1)
+
+    def pearson(self, eta: Array, weights: Array) -> tuple[Array, Array]:
+        """With a part for every class, so that it does not matter which is the first."""
+        shares = scipy.special.softmax(np.vstack([np.zeros(eta.shape[1]), eta]), axis=0).T
+        observed = np.vstack([1 - self.indicators.sum(axis=0), self.indicators]).T
+        roots = np.sqrt(np.maximum(shares, LEAST_VARIANCE))
+        deviations = np.eye(self.equations + 1)[:, 1:] - shares[:, None, 1:]
+        return roots[:, :, None] * deviations, (observed - shares) / roots
 
     def predictions(self, eta: Array) -> Array:
         others = self.shares(eta)

@@ -27,6 +27,7 @@ _CONTROLS = 5
 @dataclass(frozen=True, kw_only=True)
 class Counts(Kind):
     name = "counts"
+    is_tested_as_ratio = True
     criteria = ("poisson_deviance", "mse", "r2", "mae")
 
     @classmethod
@@ -45,6 +46,10 @@ class Counts(Kind):
     @property
     def scored_as(self) -> Kind:
         return Numbers()
+
+    @property
+    def has_dispersion(self) -> bool:
+        return True
 
     def default_criterion(self, outputs: Collection[str]) -> str:
         return "poisson_deviance"

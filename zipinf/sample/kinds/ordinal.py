@@ -10,10 +10,16 @@ import scipy
 from zipinf.checks import Array
 from zipinf.errors import DataError
 from zipinf.ranks import middles
-from zipinf.sample.kinds.base import Kind, Likelihood, StandIn
+from zipinf.sample.kinds.base import LEAST_VARIANCE, Kind, Likelihood, StandIn
 from zipinf.sample.kinds.classes import Classes
 
 _LEAST_GAP = 1e-12
+
+
+def _variance_of_shift(chances: Array) -> Array:
+    """Of the score of a shift in the log odds: (1 - Σ p³) / 3, in a form that never cancels."""
+    others = chances @ (1 - np.eye(chances.shape[1]))
+    return np.sum(chances * others * (1 + chances), axis=1) / 3
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Ordinal(Classes):
         return (2 * at_most - predictions[rows, codes] - 1)[:, None]
 
     def variances(self, y: Array, predictions: Array) -> Array:
-        return (np.maximum(1 - np.sum(predictions**3, axis=1), 0) / 3)[:, None, None]
+        return _variance_of_shift(predictions)[:, None, None]
 
     def among(self, y: Array) -> tuple[Kind, Array]:
         trained_on, codes = super().among(y)
@@ -70,6 +76,7 @@ class ProportionalOdds(Likelihood):
     """
 
     shares_slopes = True
+    pearson_is_exact = False
 
     def __init__(self, y: Array, classes: int) -> None:
         self.equations = classes - 1
@@ -135,6 +142,13 @@ class ProportionalOdds(Likelihood):
             if k:
                 blocks[k, :, k - 1] = blocks[k - 1, :, k] = -(q_lower * between[lower]) @ q_lower.T
         return blocks.reshape(self.equations * len(q), -1)
+
+    def pearson(self, eta: Array, weights: Array) -> tuple[Array, Array]:
+        """Of a shift in all the equations at once."""
+        variances = _variance_of_shift(self.predictions(eta))
+        roots = np.sqrt(np.maximum(variances, LEAST_VARIANCE))
+        residuals = -self.gradient(eta, weights).sum(axis=0) / weights
+        return roots[:, None, None], (residuals / roots)[:, None]
 
     def predictions(self, eta: Array) -> Array:
         above = scipy.special.expit(eta).swapaxes(-1, -2)

@@ -57,6 +57,7 @@ class Times(Kind):
     name = "times"
     needs_intercept = True
     has_risk_sets = True
+    is_tested_as_ratio = True
     weighs_classes_equally = True
     criteria = ("brier", "auc", "c_index", "r2", "cross_entropy", "deviance", "accuracy")
 
@@ -183,8 +184,11 @@ class Times(Kind):
         return np.log(-np.log1p(-np.clip(risks, _TINY, 1 - 1e-16)))[None]
 
     def for_association(self, y: Array) -> tuple[Kind, Array, float]:
-        """A test of the hazard needs no weights for censoring, and uses every row."""
-        return Times(horizon=self.horizon), y[:, :2], 0.0
+        """A test of the hazard needs no weights for censoring. A stated horizon ends follow-up."""
+        time, event = y[:, 0], y[:, 1]
+        if self.chosen:
+            time, event = np.minimum(time, self.horizon), event * (time <= self.horizon)
+        return Times(horizon=self.horizon), np.column_stack([time, event]), 0.0
 
     def misfit(self, y: Array, predictions: Array, weights: Array) -> float:
         return self.likelihood(y).loss(self.log_hazards(predictions), weights)
@@ -214,6 +218,7 @@ class Cox(Likelihood):
     """
 
     ignores_level = True
+    pearson_is_exact = False
 
     def __init__(self, y: Array, horizon: float) -> None:
         self.y = y
@@ -262,21 +267,33 @@ class Cox(Likelihood):
         pin = max(ties.mass.sum(), 1.0) * np.outer(level, level)
         return scaled @ scaled.T - (means * ties.mass) @ means.T + pin
 
-    def scores(self, u: Array, eta: Array, weights: Array) -> tuple[Array, Array]:
-        """Each row's weighted score for each row of `u`, and the model's covariance of the sum."""
+    def scores(self, q: Array, moves: Array, eta: Array, weights: Array) -> Array:
+        return self.scores_over_time(moves[:, 0] @ q, eta[0], weights)
+
+    def scores_over_time(
+        self, u: Array, eta: Array, weights: Array, factors: Array | float = 1.0
+    ) -> Array:
+        """Each row's w ∫ g (u - ū) dM, for each row of `u`. `factors` are g at the events.
+
+        M is the row's martingale, and ū is the mean of u over the risk set.
+        """
+        sets = self.sets
+        compensators, means = self.compensators(u, eta, weights, factors)
+        observed = factors * (u[:, sets.events] - sets.tie_means(means))
+        scores = -compensators
+        scores[:, sets.events] += weights[sets.events] * observed
+        return scores
+
+    def compensators(
+        self, u: Array, eta: Array, weights: Array, factors: Array | float = 1.0
+    ) -> tuple[Array, Array]:
+        """Each row's w ∫ g (u - ū) dΛ, which for g = 1 is the Hessian by η times u; and ū."""
         sets, ties = self.sets, self.sets.ties(weights)
         risks = self.risks(eta, weights)
         totals = self.totals(risks, ties)
-        jumps, means = ties.mass / totals, sets.at_risk(u * risks, ties) / totals
-        expected = risks * sets.while_at_risk(jumps, ties)
-        expected_means = risks * sets.while_at_risk(jumps * means, ties)
-        scores = expected_means - expected * u
-        scores[:, sets.events] += weights[sets.events] * (u[:, sets.events] - sets.tie_means(means))
-
-        # Σ w² ∫ (u - ū)(u - ū)' dΛ, multiplied out.
-        across = (u * weights) @ expected_means.T
-        of_means = (means * jumps * sets.at_risk(weights * risks, ties)) @ means.T
-        return scores, (u * weights * expected) @ u.T - across - across.T + of_means
+        jumps, means = factors * ties.mass / totals, sets.at_risk(u * risks, ties) / totals
+        integrals = u * sets.while_at_risk(jumps, ties) - sets.while_at_risk(jumps * means, ties)
+        return risks * integrals, means
 
     def levels(self, eta: Array, weights: Array) -> Array:
         ties = self.sets.ties(weights)
