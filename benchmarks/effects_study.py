@@ -102,7 +102,7 @@ def _unless_refused(table):
 
 def blind():
     """Thirty tables, by a seed that played no part in tuning."""
-    tables, runs = dict(itertools.islice(real_nulls.draw_tables(2027), 30)), 25
+    tables, runs = dict(itertools.islice(real_nulls.draw_tables(2028), 30)), 25
     nulls = {title: [real_nulls.null_of(one, c) for c in "xy"] for title, one in tables.items()}
 
     def rows():

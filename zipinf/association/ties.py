@@ -2,8 +2,8 @@
 
 If x and y both have an effect for each of its values, no spline or tree fits those, and r and u
 are correlated although x does not matter. Rows that tie in that covariate then have alike
-residuals. Where they do, their means are taken out of every direction. The same goes for rows
-that tie in all the covariates.
+residuals. Where they do, their means are taken out of every direction. The same goes for
+neighbours in such a covariate, as on near dates, and for rows that tie in all the covariates.
 """
 
 from dataclasses import dataclass
@@ -13,12 +13,13 @@ import numpy as np
 from zipinf.checks import Array
 from zipinf.variance.units import Units, codes
 
-# The smooth fit can follow a covariate with fewer values than this.
-_MANY_VALUES = 6
-# Both z scores must pass the first, and their product the second.
-_EACH, _BOTH = 0.5, 3.0
+# A covariate may be a code if it has more values than the smooth fit can follow, and yet rows tie.
+_MANY_VALUES, _MOST_DISTINCT = 6, 0.8
+# Of the sum of the two z scores. It is low, since a false alarm only costs some rows.
+_ENOUGH = 2.0
 # If the covariates' values make cells with this many units on average, their means cost little.
 _UNITS_PER_CELL = 10
+_RUN = 4
 _SWEEPS = 3
 
 
@@ -50,6 +51,12 @@ class Ties:
         return directions
 
 
+def neighbours(tied: Array) -> Array:
+    """Runs of a few rows in the order of a covariate, which split no tie."""
+    sizes = np.bincount(tied)
+    return codes((np.cumsum(sizes) - sizes)[tied] // _RUN)
+
+
 def _whole_rows(columns: list[Array]) -> Array:
     """The groups of rows that tie in every covariate."""
     groups = columns[0]
@@ -61,16 +68,18 @@ def _whole_rows(columns: list[Array]) -> Array:
 def find(z: Array, r: Array, u: Array, units: Units) -> Ties:
     """`r` and `u` are held-out residuals of the response and of the term, as columns."""
 
-    def are_alike(groups: Array) -> bool:
-        if not _MANY_VALUES <= groups.max() + 1 < len(groups):
-            return False
-        of_r, of_u = likeness(groups, r, units), likeness(groups, u, units)
-        return min(of_r, of_u) > _EACH and of_r * of_u > _BOTH
+    def evidence(groups: Array) -> float:
+        return likeness(groups, r, units) + likeness(groups, u, units)
 
-    candidates = [codes(column) for column in z.T]
-    found = list(filter(are_alike, candidates))
-    if len(candidates) > 1:
-        cells = _whole_rows(candidates)
-        if cells.max() + 1 <= units.count / _UNITS_PER_CELL or (not found and are_alike(cells)):
+    def is_coded(groups: Array) -> bool:
+        return _MANY_VALUES <= groups.max() + 1 <= _MOST_DISTINCT * len(groups)
+
+    columns = [np.unique(column, return_inverse=True)[1] for column in z.T]
+    found = [max(tied, neighbours(tied), key=evidence) for tied in filter(is_coded, columns)]
+    found = [groups for groups in found if evidence(groups) > _ENOUGH]
+    if len(columns) > 1:
+        cells = _whole_rows(columns)
+        are_large = cells.max() + 1 <= units.count / _UNITS_PER_CELL
+        if are_large or (not found and is_coded(cells) and evidence(cells) > _ENOUGH):
             found = [cells]
     return Ties(tuple(Units(len(z), groups, units.weights) for groups in found))
