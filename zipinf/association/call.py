@@ -1,4 +1,4 @@
-"""Does a variable matter at all, given the others?"""
+"""Does a variable matter, given the others, and what is its effect?"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -33,12 +33,10 @@ def importance(
     n_jobs: int | str = "auto",
     progress: bool | str = "auto",
 ) -> ImportanceResult:
-    """Test whether each variable matters to the mean response, given the others.
+    """Test whether each variable matters, given the others, and estimate its effect.
 
-    The test asks whether what the other variables leave unexplained of the response is related to
-    what they leave unexplained of the term. It finds far smaller effects than :func:`zipper` does,
-    because an effect can be real and yet too small to improve predictions clearly. Beside each
-    p-value stands :func:`zipper`'s gain in prediction, with its interval.
+    The test finds far smaller effects than :func:`zipper` does, because an effect can be real and
+    yet too small to improve predictions clearly. The result also has :func:`zipper`'s gain.
 
     Parameters
     ----------
@@ -55,15 +53,15 @@ def importance(
     criterion, quantile
         How the gain is measured, as in :func:`zipper`. The test is of the mean, whatever they are.
     family, horizon, missing, strata
-        As in :func:`zipper`. For ``Surv()``, the test uses all of the follow-up, and the horizon is
-        only for the gains.
+        As in :func:`zipper`. For ``Surv()``, the test uses all of the follow-up, or if you state a
+        horizon, the follow-up until then.
     each, groups, folds, repeats, alpha, adjust, cluster, weights, rng, n_jobs, progress
         As in :func:`zipper`.
 
     Returns
     -------
     ImportanceResult
-        A row for each term.
+        A test for each term, and its ``effects()``.
 
     References
     ----------

@@ -103,7 +103,7 @@ def estimate(
     unsettled = np.maximum(contrasts.of_full(shares), contrasts.of_reduced(shares))
     ordinary = variances.total / n
     if tau is None:
-        added = np.maximum(unstable / n, unsettled * ordinary)
+        added = instability.allowance(unstable, unsettled, variances) / n
     else:
         added = unsettled * ordinary + zip_size.variance(spread, n, zip_size.own_units(n, tau))
 

@@ -84,6 +84,11 @@ def of(variances: Variances, held: HeldOut, spread: Array, stable: Array | bool)
     return np.minimum(s, variances.total)
 
 
+def allowance(unstable: Array, unsettled: Array, variances: Variances) -> Array:
+    """What is added to η², from `of` and `unsettled_share`."""
+    return np.maximum(unstable, unsettled * variances.total)
+
+
 def unsettled_share(scorer: Scorer, loss: Array, var_loss: Array) -> Array:
     """For each model, the share of η² below which S must not be taken.
 

@@ -36,8 +36,8 @@ def spread(scorer: Scorer, stable: Array) -> Spread:
     loss, var_parts, df = np.mean(each, axis=0)
     variances = tally.variances()
     unstable = instability.of(variances, held, var_parts, stable)
-    unsettled = instability.unsettled_share(scorer, loss, variances.total) * variances.total
-    added = np.maximum(unstable, unsettled)
+    unsettled = instability.unsettled_share(scorer, loss, variances.total)
+    added = instability.allowance(unstable, unsettled, variances)
     return Spread(loss, (variances.total + added) / held.units.count, np.minimum(df, scorer.df))
 
 
