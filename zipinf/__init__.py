@@ -14,6 +14,8 @@ from zipinf.extremum.bound.report import BoundResult
 from zipinf.extremum.subgroup.call import subgroup
 from zipinf.extremum.subgroup.report import SubgroupResult
 from zipinf.learners.plugins.statsmodels import Statsmodels
+from zipinf.modelling.call import fit
+from zipinf.modelling.report import FittedModel
 from zipinf.planning.power.call import power, sample_size
 from zipinf.planning.power.report import PowerResult
 from zipinf.planning.simulation.call import simulate
@@ -36,6 +38,7 @@ __all__ = [
     "BoundResult",
     "Combined",
     "CompareResult",
+    "FittedModel",
     "ImportanceResult",
     "Math",
     "PowerResult",
@@ -48,6 +51,7 @@ __all__ = [
     "ZipperResult",
     "compare",
     "datasets",
+    "fit",
     "fmax",
     "fmax_from_scores",
     "fmin",

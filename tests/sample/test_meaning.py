@@ -60,8 +60,8 @@ def test_the_report_lists_what_counts_as_censored():
     assert f"no event: {listed}" in prose(zi.zipper('I(status == "Dead") ~ a', table))
 
 
-def test_the_error_for_competing_risks_says_what_censoring_them_does():
-    assert "overstates the risk" in refusal("Surv(time, grade) ~ a")
+def test_the_error_for_competing_risks_names_the_option():
+    assert "give cause=" in refusal("Surv(time, grade) ~ a")
 
 
 def test_an_offset_needs_to_know_the_event():

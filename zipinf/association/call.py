@@ -27,6 +27,7 @@ def importance(
     strata: Any = None,
     family: str = "auto",
     horizon: float | None = None,
+    cause: Any = None,
     missing: str = "drop",
     quantile: float = 0.5,
     rng: Seed = 0,
@@ -52,7 +53,7 @@ def importance(
         learner of :func:`zipper` gives the gains, and joins the stack in that same test.
     criterion, quantile
         How the gain is measured, as in :func:`zipper`. The test is of the mean, whatever they are.
-    family, horizon, missing, strata
+    family, horizon, cause, missing, strata
         As in :func:`zipper`. For ``Surv()``, the test uses all of the follow-up, or if you state a
         horizon, the follow-up until then.
     each, groups, folds, repeats, alpha, adjust, cluster, weights, rng, n_jobs, progress

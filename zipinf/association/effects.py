@@ -11,6 +11,9 @@ from zipinf.association.wald import Estimates, WaldTests
 from zipinf.checks import Array
 from zipinf.variance.freedom import hotelling_reach
 
+FIGURES = 7
+"""How many numbers an `Effect` has."""
+
 
 def as_matrix(contrasts: Sequence[Contrast]) -> tuple[list[int], Array]:
     """The columns that some contrasts use, and their weights, with a row for each contrast."""
@@ -23,10 +26,11 @@ def as_matrix(contrasts: Sequence[Contrast]) -> tuple[list[int], Array]:
 
 
 def figures(found: Estimates, alpha: float) -> Array:
-    """For tests of one estimate each: it, its limits and its p-value, as columns."""
-    values = found.values[:, 0]
-    reach = hotelling_reach(alpha, 1, found.df) * np.sqrt(found.covariance[:, 0, 0])
-    return np.column_stack([values, values - reach, values + reach, found.p_values()])
+    """For tests of one estimate each, the figures of `Effect` as columns."""
+    values, std_errors = found.values[:, 0], np.sqrt(found.covariance[:, 0, 0])
+    reach, cautious = hotelling_reach(alpha, 1, found.df) * std_errors, np.zeros(len(values))
+    limits = values - reach, values + reach
+    return np.column_stack([values, *limits, found.p_values(), cautious, std_errors, found.df])
 
 
 def named(
@@ -40,8 +44,10 @@ def named(
             if outcome:
                 classes = f"{outcome} vs {against}" if against else outcome
                 name, label = f"{outcome}:{name}", f"{classes}: {label}".removesuffix(": ")
-            estimate, low, high, p_value, cautious = next(rows)
-            effects.append(Effect(name, label, estimate, low, high, p_value, cautious == 1))
+            estimate, low, high, p_value, cautious, *of_wald = next(rows)
+            effects.append(
+                Effect(name, label, estimate, low, high, p_value, cautious == 1, *of_wald)
+            )
     return tuple(effects)
 
 

@@ -35,6 +35,9 @@ class Effect(NamedTuple):
     p_value: float
     cautious: bool = False
     """Whether it rests on too few events for Wald's test."""
+    std_error: float = np.nan
+    df: float = np.nan
+    """These two are those of Wald's test, if it was made."""
 
 
 class Curve(NamedTuple):

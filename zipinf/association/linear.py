@@ -16,6 +16,7 @@ from zipinf.association.tested import Contrast, Tested, Trace
 from zipinf.association.wald import WaldTests
 from zipinf.checks import Array
 from zipinf.learners.linear.basis import orthonormal
+from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
 
 _BATCH_CELLS = 2_000_000
@@ -29,9 +30,20 @@ def find(
     sample: Sample, terms: Sequence[Tested], plotted: slice, alpha: float
 ) -> Iterator[Finding]:
     """Each term's finding in turn. Those in a row that share a full model share its fit."""
-    tests = _ByLikelihood if sample.kind.has_likelihood else _ByLeastSquares
     for full, sharing in groupby(terms, key=lambda term: term.comparison.full):
-        yield from tests(Span(sample, full), list(sharing), plotted, alpha).findings()
+        yield from _tests_for(sample)(Span(sample, full), list(sharing), plotted, alpha).findings()
+
+
+def coefficients(
+    sample: Sample, model: Model, contrasts: Sequence[Contrast], alpha: float
+) -> tuple[Effect, ...]:
+    """Some contrasts of one model, with no test of any term."""
+    tests = _tests_for(sample)(Span(sample, model), (), slice(0), alpha)
+    return tests.named(contrasts, tests.figures(contrasts, np.arange(len(contrasts))))
+
+
+def _tests_for(sample: Sample) -> "type[_ByLeastSquares]":
+    return _ByLikelihood if sample.kind.has_likelihood else _ByLeastSquares
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,7 @@ class _ByLeastSquares:
     @cached_property
     def wald(self) -> WaldTests:
         y = self.span.sample.y
-        if all(term.comparison.reduced.intercept for term in self.terms):
+        if self.terms and all(term.comparison.reduced.intercept for term in self.terms):
             y = y - y.mean()
         return WaldTests.of(self.span.design, y, self.span.sample.units)
 
@@ -73,10 +85,10 @@ class _ByLeastSquares:
 
     def singles(self, directions: Array, owners: Array) -> Array:
         """A row for each direction, with the figures of `Effect`. `owners` are their terms."""
-        figures = np.full((directions.shape[1], 5), np.nan)
+        figures = np.full((directions.shape[1], effects.FIGURES), np.nan)
         for some in self.batches(np.flatnonzero(np.linalg.norm(directions, axis=0) > 0)):
             found = self.wald.estimate(self.working(directions[:, some]).T[..., None])
-            figures[some, :4] = effects.figures(found, self.alpha)
+            figures[some] = effects.figures(found, self.alpha)
         return figures
 
     def joint(self, lost: Array) -> tuple[float, bool]:
@@ -96,19 +108,21 @@ class _ByLeastSquares:
         leading, axis = self.span.leading(term.comparison, lost, beta)
         return Relation(residuals, self._shown @ leading, axis)
 
+    def figures(self, contrasts: Sequence[Contrast], owners: Array) -> Array:
+        """As `singles`, for each equation in turn."""
+        directions = np.nan_to_num(self.span.combinations(*effects.as_matrix(contrasts)))
+        return self.singles(self.for_each_equation(directions), np.tile(owners, len(self.outcomes)))
+
     def findings(self) -> Iterator[Finding]:
         span, terms = self.span, self.terms
         contrasts = [contrast for term in terms for contrast in term.contrasts]
         owners = np.repeat(np.arange(len(terms)), [len(term.contrasts) for term in terms])
-        directions = span.combinations(*effects.as_matrix(contrasts))
-        directions = np.nan_to_num(directions)
-        owners = np.tile(owners, len(self.outcomes))
-        figures = self.singles(self.for_each_equation(directions), owners)
+        figures, owners = self.figures(contrasts, owners), np.tile(owners, len(self.outcomes))
 
         lost = [span.beyond(term.comparison.reduced) for term in terms]
         drifts = self.drifts(lost)
         for place, term in enumerate(terms):
-            found = self._named(term.contrasts, figures[owners == place])
+            found = self.named(term.contrasts, figures[owners == place])
             if not lost[place].shape[1]:
                 yield Finding(np.nan, effects=found)
                 continue
@@ -120,7 +134,7 @@ class _ByLeastSquares:
             relation = self.relation(term, lost[place])
             yield Finding(p_value, "line", relation, found, tuple(curves), cautious, drifts[place])
 
-    def _named(self, contrasts: Sequence[Contrast], figures: Array) -> tuple[Effect, ...]:
+    def named(self, contrasts: Sequence[Contrast], figures: Array) -> tuple[Effect, ...]:
         return effects.named(contrasts, self.outcomes, self._against, figures)
 
     @property
@@ -191,7 +205,8 @@ class _ByLikelihood(_ByLeastSquares):
             working = orthonormal(self.working(directions[:, some]).T[..., None])
             irregular[some] |= self.fit.rests_on_few_events(working)
         figures[infinite, 0] *= np.inf
-        figures[irregular, 1:] = np.nan, np.nan, np.nan, True
+        figures[irregular, 1:] = np.nan
+        figures[irregular, 4] = True
 
         for place in self._affordable(np.flatnonzero(irregular), owners):
             direction = directions[:, [place]]

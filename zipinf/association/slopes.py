@@ -60,15 +60,15 @@ class Slopes:
         used, weights = effects.as_matrix(contrasts)
         kept = np.equal.outer(used, self.columns)
         is_whole = ~weights[:, ~kept.any(axis=1)].any(axis=1)
-        figures = np.full((len(self.outcomes), len(contrasts), 5), np.nan)
+        figures = np.full((len(self.outcomes), len(contrasts), effects.FIGURES), np.nan)
         for own, r in zip(figures, self.r.T, strict=True):
             solved = self._solve(self.term.u, self.term.unexplained, r)
             directions = solved.directions(weights @ kept / self.raw.std(axis=0))
             known = is_whole & ~np.isnan(directions).any(axis=0)
             if known.any():
                 found = solved.wald.estimate(directions[:, known].T[..., None])
-                own[known, :4] = effects.figures(found, self.alpha)
-        return effects.named(contrasts, self.outcomes, "", figures.reshape(-1, 5))
+                own[known] = effects.figures(found, self.alpha)
+        return effects.named(contrasts, self.outcomes, "", figures.reshape(-1, effects.FIGURES))
 
     def curves(self, name: str) -> Iterator[Curve]:
         """For a term of one column, a natural spline in it."""

@@ -14,6 +14,9 @@ from zipinf.learners.linear.basis import factorise
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
 
+INTERCEPT = -1
+"""Stands for its column in a contrast."""
+
 
 class Span:
     """A model's columns in orthonormal coordinates."""
@@ -66,9 +69,11 @@ class Span:
         basis = self.basis
         slopes = np.zeros((len(basis.columns), len(weights)))
         spare = np.zeros((len(basis.spare), len(weights)))
-        unknown = np.zeros(len(weights), bool)
+        level, unknown = np.zeros(len(weights)), np.zeros(len(weights), bool)
         for column, weight in zip(columns, weights.T, strict=True):
-            if column in basis.places:
+            if column == INTERCEPT:
+                level = weight
+            elif column in basis.places:
                 slopes[basis.places[column]] = weight
             elif column in basis.spare:
                 spare[basis.spare == column] = weight
@@ -78,7 +83,11 @@ class Span:
             ties = np.where(np.abs(basis.links) > 1e-7, self._ties, 0)
             size = np.abs(ties.T) @ np.abs(slopes) + np.abs(spare)
             unknown |= (np.abs(ties.T @ slopes - spare) > 1e-6 * size).any(axis=0)
+        if level.any():
+            # The basis is centred, and its intercept is the value at the columns' means.
+            slopes -= np.outer(basis.centre, level)
         used = np.flatnonzero(slopes.any(axis=1))
         directions = basis.transform[:, used + basis.intercept] @ slopes[used]
+        directions += np.outer(basis.transform[:, :1].sum(axis=1), level)
         directions[:, unknown] = np.nan
         return directions / np.sqrt(len(self.design))

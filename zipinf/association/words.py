@@ -8,7 +8,7 @@ from zipinf.comparison.zipper import words as zipper_words
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
 from zipinf.report.numbers import counted, names, percent, plain
-from zipinf.sample.kinds.times import Times
+from zipinf.sample.kinds.times import Competing, Times
 from zipinf.sample.words import words_for
 from zipinf.scoring import measure
 
@@ -38,7 +38,7 @@ def _test(record: ImportanceRecord) -> str:
     if not kind.chosen:
         return f"{_TESTS[record.test]}, over all of the follow-up"
     time, event = record.gains.held.census.y[:, :2].T
-    events = counted(int(event[time <= kind.horizon].sum()), "event")
+    events = counted(int(np.sum(event[time <= kind.horizon] == 1)), "event")
     return f"{_TESTS[record.test]}, over the follow-up until time {plain(kind.horizon)} ({events})"
 
 
@@ -56,7 +56,10 @@ def lead(record: ImportanceRecord) -> list[str]:
             claim = f"the chances of {fits.response} do not depend on {term}, given {given}"
     else:
         model = f"the linear model ({words_for(fits.held.kind).linear_name})"
-        claim = f"in {model}, {term} has no effect on {fits.response}, given {given}"
+        target = fits.response
+        if isinstance(fits.held.kind, Competing):
+            target = f"the cause-specific hazard of {target}"
+        claim = f"in {model}, {term} has no effect on {target}, given {given}"
     return [f"Formula: {shorten(fits.formula or '', 400)}", *hypothesis(claim, fits.account)]
 
 
@@ -98,6 +101,11 @@ def on_effects(record: ImportanceRecord) -> list[str]:
         return []
     terms, notes = np.array(record.gains.fits.terms, object), []
     every = [effect for own in record.effects for effect in own]
+    if isinstance(record.gains.held.kind, Competing):
+        notes.append(
+            "The tests are of the cause-specific hazard, among those who have had no event yet. A "
+            "term can also change the risk through the competing events."
+        )
     if record.interacts:
         notes.append(
             "An effect that is part of an interaction holds where the other parts are 0, or at "

@@ -124,7 +124,7 @@ def settle(
 def _by_horizon(response: Response, horizon: float, sign: int) -> tuple[Response, int]:
     """Whether the event came by the horizon. A row censored before it counts against the claim."""
     times, event, trial = response.values[:, 0], response.values[:, 1] == 1, response.trial
-    unknown = ~event & (times < horizon)
+    unknown = (response.values[:, 1] == 0) & (times < horizon)
     # An event raises the risk. In a control row it lowers the effect.
     against = sign > 0 if trial is None else trial.treated == (sign > 0)
     y = np.where(unknown, against, event & (times <= horizon)).astype(float)

@@ -45,7 +45,14 @@ class Training:
             raise FormulaError("This call uses one model. Write y ~ x1 + x2, without reduced(...).")
         learner = resolve("learner", options["learner"])
         reader = Reader.of(options, for_bound=True)
-        design = build(formula, data, reader.columns, allow=("Surv",), clusters=False)
+        design = build(
+            formula,
+            data,
+            reader.columns,
+            allow=("Surv",),
+            clusters=False,
+            cause=options.get("cause"),
+        )
         estimand = settle(design, reader.response(design), sign, method, options["bounds"])
         return design, cls.of(design, estimand, learner)
 

@@ -1,5 +1,7 @@
 """The table's columns that a design's terms use, in a form that no coding of the terms affects."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +11,10 @@ from zipinf.formula.factors import as_numeric
 
 Covariates = dict[str, Array | pd.Categorical]
 """Floats, with NaN for a missing cell, or labels."""
+
+
+def plain_values(values: Any) -> Array | pd.Categorical:
+    return values if isinstance(values, np.ndarray | pd.Categorical) else as_numeric(values)
 
 
 def covariates(design: Design) -> Covariates:
@@ -25,7 +31,5 @@ def covariates(design: Design) -> Covariates:
         values = design.table[name].take(design.rows)
         if (name,) in recoded and ((name,), pd.Series(values).nunique()) in levels:
             values = pd.Categorical(values)
-        if not isinstance(values, np.ndarray | pd.Categorical):
-            values = as_numeric(values)
-        found[name] = values
+        found[name] = plain_values(values)
     return found

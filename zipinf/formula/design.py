@@ -13,6 +13,7 @@ from zipinf import limits
 from zipinf.checks import Array
 from zipinf.errors import DataError, FormulaError
 from zipinf.formula import coding, evaluation, gaps, hindsight, left_side, levels, naming, offsets
+from zipinf.formula.causes import Causes
 from zipinf.formula.expressions import Factor, columns_of
 from zipinf.formula.gaps import Gap
 from zipinf.formula.layout import Layout, lay_out, memory_guard
@@ -67,6 +68,8 @@ class Design:
     """The factors that the terms multiply, by number."""
     event: Array | None
     """For `Surv()`: true where the time is that of an event, and false where it is censored."""
+    causes: Causes | None
+    """With `cause=`: the event is then that cause alone."""
     trials: Array | None
     """For `cbind()`: successes plus failures, at least 1."""
     offset: Array | None
@@ -79,6 +82,12 @@ class Design:
     levels: Levels | None
     others: list[list[Term]]
     """The terms of each of the formula's `others`."""
+
+    @property
+    def status(self) -> Array:
+        """For `Surv()`: 0 if censored, 1 for the event, and 2, 3, ... for those that compete."""
+        assert self.event is not None
+        return self.event.astype(int) if self.causes is None else self.causes.codes
 
     @property
     def n_dropped(self) -> int:
@@ -189,6 +198,7 @@ def build(
     allow: Collection[str] = (),
     keep_missing: bool = False,
     clusters: bool = True,
+    cause: Any = None,
 ) -> Design:
     """`options` maps arguments such as `cluster` to a column's name or an array.
 
@@ -198,7 +208,7 @@ def build(
     table = Table(data)
     given = {key: value for key, value in (options or {}).items() if value is not None}
     extras = {key: table.option(key, value) for key, value in given.items()}
-    left = left_side.read(formula, table)
+    left = left_side.read(formula, table, cause)
     reserved = {clean_name(value) for value in given.values() if np.ndim(value) == 0}
     models = expand(formula, table, reserved.union(columns_of(left.parts)))
     _refuse_unsupported(left, models, allow)
@@ -258,6 +268,7 @@ def build(
         copies=selection.copies,
         recipes=recipes,
         event=response.event,
+        causes=response.causes,
         trials=response.trials,
         offset=offset,
         offset_recipes=offset_recipes,

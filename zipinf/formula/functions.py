@@ -128,6 +128,7 @@ REFUSED = {
     ),
     **dict.fromkeys(("cluster", "frailty"), "For grouped rows, use the option cluster=."),
     "tt": "Effects that change with time are not supported. Try several values of horizon=.",
+    "given": "given(predictions) must be the whole right side of a formula, in compare().",
     "lag": "Make the lagged column in the table beforehand.",
     **dict.fromkeys(
         ("s", "te", "lo", "rcs", "pspline"), "For a smooth term, write ns(x, 4) or bs(x, df=5)."

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from zipinf.checks import Array
-from zipinf.errors import DataError, FormulaError, listing
-from zipinf.formula import coding, evaluation
+from zipinf.errors import ArgumentError, DataError, FormulaError, listing
+from zipinf.formula import causes, coding, evaluation
+from zipinf.formula.causes import Causes
 from zipinf.formula.expressions import Factor, bind
 from zipinf.formula.factors import as_numeric, gives_ranks
 from zipinf.formula.functions import CONVERSIONS
@@ -25,7 +26,7 @@ _UNSUPPORTED = {
     "left": "Left censoring is not supported.",
     "interval": "Interval censoring is not supported.",
     "interval2": "Interval censoring is not supported.",
-    "mstate": "Competing risks are not supported.",
+    "mstate": "For competing risks, leave out type= and give cause=.",
 }
 _CENSORING_FLAG = re.compile(r"cnsr|(?<!li)(?<!as)(?<!in)cens(?!us)|censor", re.IGNORECASE)
 _MOST_LISTED = 12
@@ -38,6 +39,8 @@ class Left(NamedTuple):
     call: str
     """`"Surv"`, `"cbind"`, or blank for one response."""
     parts: tuple[Factor, ...]
+    cause: Any = None
+    """The value of the status that is the event, if others may compete with it."""
 
 
 class LeftValues(NamedTuple):
@@ -46,9 +49,17 @@ class LeftValues(NamedTuple):
     trials: Array | None = None
     logical: bool = False
     """Whether `y` is true or false, and not a number that happens to be 0 or 1."""
+    causes: Causes | None = None
 
 
-def read(formula: Formula, table: Table) -> Left:
+def read(formula: Formula, table: Table, cause: Any = None) -> Left:
+    left = _read(formula, table)
+    if cause is not None and (left.call != "Surv" or len(left.parts) == 1):
+        raise ArgumentError("cause= applies only to a response Surv(time, status).")
+    return left._replace(cause=cause)
+
+
+def _read(formula: Formula, table: Table) -> Left:
     tokens = formula.response.tokens
     call = tokens[0].text if len(tokens) > 1 else ""
     if call == "offset":
@@ -152,6 +163,9 @@ def _times(left: Left, table: Table, rows: Array | None) -> LeftValues:
     times = _not_negative("times", left.parts[0], _durations(left.parts[0], table, rows))
     if len(left.parts) == 1:
         return LeftValues(times, event=np.ones(len(times), dtype=bool))
+    if left.cause is not None:
+        found = causes.read(left.parts[1], table, rows, left.cause)
+        return LeftValues(times, event=found.codes == 1, causes=found)
     event = events(left, table, rows)
     if not event.any():
         status, code = left.parts[1].label, _event_code(left, table)
@@ -177,7 +191,9 @@ def _durations(time: Factor, table: Table, rows: Array | None) -> Array | pd.Cat
 
 
 def events(left: Left, table: Table, rows: Array | None) -> Array:
-    """Whether each row of a `Surv(time, event)` has the event."""
+    """Whether each row of a `Surv(time, event)` has an event."""
+    if left.cause is not None:
+        return causes.read(left.parts[1], table, rows, left.cause).codes > 0
     return _single(left.parts[1], table, rows) == _event_code(left, table)
 
 
@@ -219,11 +235,9 @@ def _event_code(left: Left, table: Table) -> int:
     remedy = f"Name the event with one of them: {form.format('== ...')}"
     if len(codes) > 2:
         raise DataError(
-            f"The status {status.label!r} has the values {shown}, and competing risks are not "
-            f"supported. {remedy} counts all other rows as censored. If they hold another event "
-            "that rules this one out, that overstates the risk: it becomes the risk in a world "
-            "without the other causes. The p-values of importance() still test the "
-            "cause-specific hazard."
+            f"The status {status.label!r} has the values {shown}. If several are events that rule "
+            "each other out, these are competing risks: give cause= with the one of interest. If "
+            f"all but one mean censored: {remedy[0].lower()}{remedy[1:]}."
         )
     raise DataError(
         f"The status {status.label!r} has the values {shown}, not 0/1, 1/2 or true/false. {remedy}."
@@ -233,6 +247,8 @@ def _event_code(left: Left, table: Table) -> int:
 def describe_others(left: Left, table: Table, rows: Array | None, outcome: LeftValues) -> list[str]:
     """Which values of a column were not taken as the event, so that a slip among them shows."""
     source = left.parts[-1]
+    if outcome.causes is not None:
+        return [outcome.causes.describe(source.label)]
     if len(source.columns) > 1:
         return []
     values = table[source.columns[0]].take(rows)
@@ -250,5 +266,5 @@ def describe_others(left: Left, table: Table, rows: Array | None, outcome: LeftV
     listed = ", ".join(f"{label(value)} ({count:,})" for value, count in counts.items())
     notes = [f"{role}: {source.columns[0]} = {listed}."]
     if outcome.event is not None and len(counts) > 1:
-        notes.append("If one of those is a competing event, risks are overstated.")
+        notes.append("If one of those is a competing event, risks are overstated: give cause=.")
     return notes

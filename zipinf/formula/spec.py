@@ -13,6 +13,7 @@ import pandas as pd
 
 from zipinf import limits
 from zipinf.checks import Array
+from zipinf.errors import listing
 from zipinf.formula import coding
 from zipinf.formula.coding import Values
 from zipinf.formula.naming import Source
@@ -61,6 +62,27 @@ class Spec:
         used = (computed[number].values for number in sorted(set().union(*self.blocks)))
         codes = tuple(values.codes for values in used if isinstance(values, pd.Categorical))
         return NewRows(x.T, offset, codes), usable
+
+    def faults(self, data: Any, unusable: Array) -> list[str]:
+        """Why some rows of a table are not usable, in words."""
+        table, faults = Table(data), []
+        explained = np.zeros(len(table), bool)
+        for variable in self.variables:
+            lacking, blank = variable.read(table).missing, table[variable.name].missing
+            lacking = unusable & (False if lacking is None else lacking)
+            blank = lacking & (False if blank is None else blank)
+            if blank.any():
+                faults.append(f"{variable.name!r} is missing ({blank.sum():,})")
+            if (unseen := lacking & ~blank).any():
+                levels = listing(pd.unique(table.series(variable.name)[unseen].astype(str)))
+                faults.append(f"{variable.name!r} has the new level {levels} ({unseen.sum():,})")
+            explained |= lacking
+        columns = {variable.name: variable.read(table) for variable in self.variables}
+        for recipe in (*self.recipes, *self.offsets):
+            if count := np.sum(_compute(recipe, columns, table).undefined & unusable & ~explained):
+                what = "has a new level" if recipe.coding.levels else "is undefined"
+                faults.append(f"{recipe.factor.label} {what} ({count:,})")
+        return faults or ["a product of terms is too large"]
 
     def _columns(self, computed: list["_Computed"], rows: int) -> Array:
         """With a row for each column."""

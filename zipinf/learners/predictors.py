@@ -22,6 +22,10 @@ class Predictor:
     def with_offset(self, x: Array, offset: Array) -> Array:
         raise NotImplementedError
 
+    def at(self, horizon: float) -> "Predictor":
+        """For a model of the whole follow-up, the one that predicts the risk by this time."""
+        raise NotImplementedError
+
     def plain(self) -> "Predictor":
         """The same model in the form to keep. A built-in learner's holds only plain data."""
         return self

@@ -109,12 +109,12 @@ def intervals(
     xlabel: str,
     legend: tuple[str, str],
     margin: float = 0.0,
-    zero: bool = True,
+    zero: float | None = 0.0,
 ) -> "Axes":
     """`figures` has the estimates, the lower limits and the upper limits as its rows."""
     ax = _rows(ax, names, total, xlabel)
-    if zero:
-        ax.axvline(0, color=_GREY, linewidth=0.8, linestyle=":")
+    if zero is not None:
+        ax.axvline(zero, color=_GREY, linewidth=0.8, linestyle=":")
     if margin:
         ax.axvline(margin, color="black", linewidth=1, linestyle="--", label=f"margin {margin:g}")
     styles = ((found, _ORANGE, "D", _ORANGE), (~found, _BLUE, "o", "white"))
@@ -162,8 +162,7 @@ def forest(
     if ratios:
         drawn, view = np.exp(drawn), np.exp(view)
 
-    ax = intervals(ax, names, total, drawn, found, xlabel, legend, zero=False)
-    ax.axvline(float(ratios), color=_GREY, linewidth=0.8, linestyle=":")
+    ax = intervals(ax, names, total, drawn, found, xlabel, legend, zero=float(ratios))
     for side, edge, arrow in zip(open_sides, view, "<>", strict=True):
         for row in np.flatnonzero(side):
             ax.plot(edge, row, arrow, color=_ORANGE if found[row] else _BLUE, clip_on=False)
@@ -302,6 +301,34 @@ def on_diagonal(
     return curves(
         ax, series, xlabel, ylabel, errors=errors, guides=guides, joined=joined, **options
     )
+
+
+def calibration(
+    ax: "Axes | None",
+    bins: Mapping[str, tuple[Any, Any]],
+    errors: Mapping[str, Any],
+    smooth: Sequence[tuple[Array, Array]],
+    predictions: Sequence[Array],
+    xlabel: str,
+    ylabel: str,
+    span: tuple[float, float],
+) -> "Axes":
+    """For each series: its bins, its smooth curve, and a histogram of its predictions."""
+    ax = on_diagonal(ax, bins, xlabel, ylabel, span, "perfect", errors)
+    for points in ax.containers:
+        points[0].set_linestyle("")
+    edges = np.linspace(*span, 51)
+    for (grid, curve), own, colour, dashes in zip(
+        smooth[:12], predictions, cycle(_COLOURS), cycle(_DASHES), strict=False
+    ):
+        ax.plot(grid, curve[0], color=colour, linestyle=dashes)
+        if len(smooth) <= 2:
+            ax.fill_between(grid, curve[1], curve[2], color=colour, alpha=0.12, linewidth=0)
+        counts = np.histogram(own, edges)[0]
+        heights = 0.08 * counts / max(counts.max(), 1)
+        ax.stairs(heights, edges, color=colour, linewidth=0.7, transform=ax.get_xaxis_transform())
+    _legend(ax)
+    return ax
 
 
 def histograms(ax: "Axes | None", series: Mapping[str, Array]) -> "Axes":

@@ -75,6 +75,8 @@ def _panels(grid: Grid) -> list[list[str]]:
             if _width(cells[0]) > widths[0]:
                 lines += _wrap([cells[0]])
                 cells[0] = ""
+                if not any(cells):
+                    continue
             line = gap.join(_padded(cells[c], widths[c], flush_right[c]) for c in run).rstrip()
             lines += _wrap([line]) if len(line) > WIDTH else [line]
         panels.append(lines)

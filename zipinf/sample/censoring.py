@@ -70,12 +70,13 @@ class Censoring:
     """The curves of all the groups. A row that is out of reach has no weight."""
 
     def __init__(
-        self, time: Array, event: Array, horizon: float, weights: Array | None, groups: Array | None
+        self, time: Array, codes: Array, horizon: float, weights: Array | None, groups: Array | None
     ) -> None:
+        """`codes` are 0 if censored and 1 for the event. Any other is known not to have it."""
         self.time = time
         self.weights = np.ones(len(time)) if weights is None else weights
-        self.status = event & (time <= horizon)
-        lost = ~event & (time < horizon)
+        self.status = (codes == 1) & (time <= horizon)
+        lost = (codes == 0) & (time < horizon)
         self.grouped = groups is not None
         members: list[Array | slice] = [slice(None)]
         if groups is not None:

@@ -18,7 +18,7 @@ from zipinf.sample.kinds.binomial import Binomial
 from zipinf.sample.kinds.counts import Counts
 from zipinf.sample.kinds.ordinal import Ordinal
 from zipinf.sample.kinds.shifted import Shifted
-from zipinf.sample.kinds.times import Times
+from zipinf.sample.kinds.times import Competing, Times
 from zipinf.sample.response import (
     Response,
     constant,
@@ -52,16 +52,43 @@ class Reading(NamedTuple):
         return labels.only(self.sample.kind.scored_rows(self.sample.y))
 
 
-def read(formula: Formula, data: Any, options: Mapping[str, Any], folds: Any = None) -> Reading:
+class Beside(NamedTuple):
+    """What a call uses beside its formula."""
+
+    columns: Mapping[str, Any]
+    """Names or arrays, as options are given. A row that is missing in one is dropped."""
+    covariates: Covariates
+    """On all the table's rows. Censoring may depend on these too."""
+
+    def with_own(self, design: Design) -> Covariates:
+        rows = slice(None) if design.rows is None else design.rows
+        return {name: values[rows] for name, values in self.covariates.items()} | covariates(design)
+
+
+def read(
+    formula: Formula,
+    data: Any,
+    options: Mapping[str, Any],
+    folds: Any = None,
+    beside: Beside | None = None,
+) -> Reading:
     """`options` are a public call's, by name. `folds` are any labels that the user gave."""
+    beside = beside or Beside({}, {})
     reader = Reader.of(options)
     cluster, weights, strata = (options[name] for name in ("cluster", "weights", "strata"))
     design = build(
         formula,
         data,
-        {"cluster": cluster, "weights": weights, "strata": strata, "folds": folds},
+        {
+            "cluster": cluster,
+            "weights": weights,
+            "strata": strata,
+            "folds": folds,
+            **beside.columns,
+        },
         allow=("Surv", "cbind", "offset"),
         keep_missing=checks.choice("missing", options["missing"], ("drop", "keep")) == "keep",
+        cause=options.get("cause"),
     )
     if design.event is not None and strata is not None and cluster is None and weights is None:
         raise ArgumentError(
@@ -71,7 +98,9 @@ def read(formula: Formula, data: Any, options: Mapping[str, Any], folds: Any = N
             "that column to every model. For a survey, give its weights= too."
         )
     with design.blaming_dropped_rows():
-        response = reader.response(design)
+        response = reader.response(
+            design, None if design.event is None else beside.with_own(design)
+        )
     return Reading(design, response, Sample.of(design, response))
 
 
@@ -124,8 +153,8 @@ class Reader:
         if self.horizon > times.max():
             rule = f"above 0 and at most the longest follow-up, {times.max():g}"
             raise checks.refuse("horizon", self.horizon, rule)
-        y = np.column_stack([times, design.event])
-        return Response(design.name, y, Times(horizon=self.horizon))
+        y = np.column_stack([times, design.status])
+        return Response(design.name, y, times_of(design.status)(horizon=self.horizon))
 
     def _to_predict(self, design: Design, given: Covariates | None) -> Response:
         name, values, offset = design.name, design.y, design.offset
@@ -135,7 +164,9 @@ class Reader:
         if design.event is not None:
             if offset is not None:
                 raise FormulaError(f"offset() is not supported with Surv(). {_AS_PREDICTOR}")
-            kind, y = Times.of(values, design.event, self.horizon, given or covariates(design))
+            kind, y = times_of(design.status).of(
+                values, design.status, self.horizon, given or covariates(design)
+            )
             return Response(name, y, kind)
         if design.trials is not None:
             return _binomial(name, values, design.trials, offset)
@@ -164,6 +195,10 @@ class Reader:
                     'family="gaussian" if it is in the units of the response.'
                 )
         return _shifted(response, offset)
+
+
+def times_of(status: Array) -> type[Times]:
+    return Competing if status.max() > 1 else Times
 
 
 def _are_whole(values: Array) -> bool:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from zipinf.checks import Array
 from zipinf.report.numbers import counted, names, plain
 from zipinf.sample.kinds.base import Kind
@@ -11,7 +13,7 @@ from zipinf.sample.kinds.classes import Classes
 from zipinf.sample.kinds.counts import Counts
 from zipinf.sample.kinds.ordinal import Ordinal
 from zipinf.sample.kinds.shifted import Shifted
-from zipinf.sample.kinds.times import Times
+from zipinf.sample.kinds.times import Competing, Times
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Words:
     """Of the linear model's effects."""
     slope_scale: ClassVar[str] = "difference"
     """Of an average slope."""
+    prediction: ClassVar[str] = "That is the prediction."
+    """How the linear predictor η gives it."""
 
     @property
     def linear_name(self) -> str:
@@ -66,6 +70,7 @@ class _Shifted(Words):
 
 class _Classes(Words):
     called = "classes"
+    prediction = "The odds of a class against the first are exp(η), and those of the first are 1."
     scale = "odds ratio"
     slope_scale = "risk difference"
 
@@ -83,6 +88,7 @@ class _Classes(Words):
 class _Ordinal(Words):
     called = "ordered classes"
     feature = "mean rank"
+    prediction = "The chance of at most a class is 1 / (1 + exp(η − t)), with t its threshold."
     scale = "odds ratio"
     slope_scale = "rank difference"
     linear_name = "proportional odds regression"
@@ -97,6 +103,7 @@ class _Ordinal(Words):
 class _Counts(Words):
     called = "a count"
     feature = "rate"
+    prediction = "The expected count is exp(η)."
     scale = "rate ratio"
     slope_scale = "rate difference"
     linear_name = "Poisson regression"
@@ -112,6 +119,7 @@ class _Counts(Words):
 
 class _Binomial(Words):
     called = "a number of successes"
+    prediction = "The chance is 1 / (1 + exp(−η))."
     scale = "odds ratio"
     slope_scale = "risk difference"
 
@@ -151,9 +159,11 @@ class _Times(Words):
         return f" at time {plain(self.kind.horizon)}"
 
     def describe(self, response: str, y: Array) -> list[str]:
-        events = int(y[:, 1].sum())
+        facts = self.facts(y)
+        competing = f", {facts['n_competing']:,} competing events" if "n_competing" in facts else ""
         return [
-            f"Outcome: {response}, with {events:,} events and {len(y) - events:,} censored rows."
+            f"Outcome: {response}, with {facts['n_events']:,} events{competing} and "
+            f"{facts['n_censored']:,} censored rows."
         ]
 
     def describe_scoring(self, y: Array) -> list[str]:
@@ -184,8 +194,17 @@ class _Times(Words):
         return f"{self.kind.scored_as.classes[code]} by time {plain(self.kind.horizon)}"
 
     def facts(self, y: Array) -> dict[str, Any]:
-        events = int(y[:, 1].sum())
-        return {"horizon": self.kind.horizon, "n_events": events, "n_censored": len(y) - events}
+        censored, events = (int(np.sum(y[:, 1] == code)) for code in (0, 1))
+        return {"horizon": self.kind.horizon, "n_events": events, "n_censored": censored}
+
+
+class _Competing(_Times):
+    called = "a time to one of several competing events"
+    feature = "cause-specific hazard"
+    linear_name = "cause-specific Cox regression"
+
+    def facts(self, y: Array) -> dict[str, Any]:
+        return super().facts(y) | {"n_competing": int(np.sum(y[:, 1] > 1))}
 
 
 _WORDS: dict[type[Kind], type[Words]] = {
@@ -194,6 +213,7 @@ _WORDS: dict[type[Kind], type[Words]] = {
     Classes: _Classes,
     Counts: _Counts,
     Binomial: _Binomial,
+    Competing: _Competing,
     Times: _Times,
 }
 

@@ -25,6 +25,7 @@ class Truth(NamedTuple):
     folds: Array | None = None
     """Each row's fold, if the predictions come from several fits."""
     censoring: Censoring | None = None
+    threshold: float = 0.5
 
 
 def squared_error(truth: Truth, predictions: Array) -> Array:
@@ -95,6 +96,17 @@ def ranked_probability(truth: Truth, predictions: Array) -> Array:
     return np.square(predictions[:, :, :-1].cumsum(axis=2) - at_most).mean(axis=2)
 
 
+def forgone_benefit(truth: Truth, predictions: Array) -> Array:
+    """One less the net benefit of treating the rows whose risk is at least the threshold."""
+    odds = truth.threshold / (1 - truth.threshold)
+    return 1 - (predictions >= truth.threshold) * (truth.y - (1 - truth.y) * odds)
+
+
+def surprise(truth: Truth, predictions: Array) -> Array:
+    """What calibration is about, although no figure of it is the mean of this."""
+    return truth.y - predictions
+
+
 @dataclass(frozen=True)
 class Criterion:
     label: str
@@ -120,6 +132,8 @@ class Criterion:
     """Whether it allows for censoring itself, and so gives the rows' values and not the cases'."""
     zero_is_perfect: bool = True
     """Whether the loss has a true zero, so that its mean gives a scale for its noise."""
+    ideal: float | None = None
+    """For a figure of calibration, its best value. Such a figure has no gains."""
 
 
 CRITERIA = {
@@ -156,7 +170,7 @@ CRITERIA = {
         complement=True,
         ranks=True,
         ignores_scale=True,
-        only_for="a response Surv(time, event)",
+        only_for="a response Surv(time, event) with no competing event",
         scores_rows=True,
     ),
     "rps": Criterion(
@@ -167,3 +181,17 @@ CRITERIA = {
         only_for='three or more classes, with family="ordinal"',
     ),
 }
+OF_COMPARE = {
+    "net_benefit": Criterion(
+        "net benefit",
+        forgone_benefit,
+        "classes",
+        "probabilities",
+        complement=True,
+        zero_is_perfect=False,
+    ),
+    "calibration_slope": Criterion("calibration slope", surprise, "numbers", ideal=1.0),
+    "oe_ratio": Criterion("observed over expected", surprise, "numbers", ideal=1.0),
+    "ici": Criterion("integrated calibration index", surprise, "numbers", ideal=0.0),
+}
+"""Those that only `compare` has."""

@@ -17,9 +17,10 @@ from zipinf.sample.kinds.times import check_risks
 from zipinf.sample.splits import Splits, members
 from zipinf.sample.words import words_for
 from zipinf.scoring import criteria
-from zipinf.scoring.criteria import CRITERIA, Criterion
+from zipinf.scoring.criteria import CRITERIA, OF_COMPARE, Criterion
 
 Loss = Callable[[Array, Array], Any]
+EVERY = CRITERIA | OF_COMPARE
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,21 @@ class Measure:
     """The user's own loss by repeat, model and case, so that no function has to be kept."""
     when: str = ""
     """For a time to event, the horizon in words."""
+    threshold: float | None = None
+    """The risk from which the net benefit treats."""
 
     @property
     def criterion(self) -> Criterion:
         if self.losses is None:
-            return CRITERIA[self.name]
+            return EVERY[self.name]
         return Criterion(self.name, _copy, "any", zero_is_perfect=False)
 
     @property
     def label(self) -> str:
         if self.criterion.takes_quantile:
             return f"{self.criterion.label} at {self.quantile:g}"
+        if self.threshold is not None:
+            return f"{self.criterion.label} (threshold {self.threshold:g}){self.when}"
         return self.criterion.label + self.when
 
     def only(self, repeats: slice) -> "Measure":
@@ -57,6 +62,10 @@ def choose(criterion: Any, kind: Kind, outputs: Collection[str]) -> str | Loss:
     """The criterion, once it is found to suit the response and what the learners predict."""
     if callable(criterion):
         return criterion
+    if isinstance(criterion, str) and criterion in OF_COMPARE:
+        raise ArgumentError(
+            f'"{criterion}" is one of the criteria of compare(), and of no other call.'
+        )
     name = checks.choice("criterion", criterion, ["auto", *CRITERIA])
     default = kind.default_criterion(outputs)
     name = default if name == "auto" else name
@@ -79,7 +88,7 @@ def choose(criterion: Any, kind: Kind, outputs: Collection[str]) -> str | Loss:
 
 def target_quantile(criterion: str | Loss, quantile: float) -> float | None:
     """The quantile that a model with no columns should predict, or None for the mean."""
-    if isinstance(criterion, str) and CRITERIA[criterion].takes_quantile:
+    if isinstance(criterion, str) and EVERY[criterion].takes_quantile:
         return quantile
     return None
 
@@ -93,9 +102,9 @@ def check_response(criterion: str | Loss, y: Array, kind: Kind, splits: Splits) 
         value = kind.baseline(y, None)
         predictions = kind.with_offset(y, np.full((len(y), *value.shape), value))
         _call(criterion, cases.y, cases.spread(predictions))
-    elif CRITERIA[criterion].predictions == "positive" and (least := cases.y.min()) < 0:
+    elif EVERY[criterion].predictions == "positive" and (least := cases.y.min()) < 0:
         raise DataError(f'criterion="{criterion}" needs counts, but the response has {least:g}.')
-    elif CRITERIA[criterion].ranks:
+    elif EVERY[criterion].ranks:
         _check_classes(criterion, cases, kind.scored_as, splits.labels)
 
 
@@ -113,12 +122,15 @@ def _check_classes(criterion: str, cases: Cases, kind: Kind, folds: Array) -> No
             )
 
 
-def settle(criterion: str | Loss, quantile: float, held: HeldOut) -> Measure:
+def settle(
+    criterion: str | Loss, quantile: float, held: HeldOut, threshold: float | None = None
+) -> Measure:
     """The measure, once the predictions are found fit for it."""
     if callable(criterion):
         return _tabulate(criterion, held)
     _check_predictions(criterion, held)
-    return Measure(criterion, quantile, when=words_for(held.kind).when)
+    threshold = threshold if criterion == "net_benefit" else None
+    return Measure(criterion, quantile, when=words_for(held.kind).when, threshold=threshold)
 
 
 def _call(loss: Loss, y: Array, predictions: Array) -> Array:
@@ -158,9 +170,11 @@ def _check_risks(criterion: str, held: HeldOut) -> None:
 
 
 def _check_predictions(criterion: str, held: HeldOut) -> None:
-    needed, predictions = CRITERIA[criterion].predictions, held.predictions
-    if held.kind.has_risk_sets and not CRITERIA[criterion].ranks:
+    needed, predictions = EVERY[criterion].predictions, held.predictions
+    if held.kind.has_risk_sets and not EVERY[criterion].ranks:
         _check_risks(criterion, held)
+    if EVERY[criterion].ideal is not None and held.kind.scored_as.classes:
+        needed = "probabilities"
     if needed == "probabilities":
         highest, rule, remedy = 1 + 1e-9, "in [0, 1]", 'criterion="brier" or "auc"'
     elif needed == "positive":

@@ -121,7 +121,14 @@ class Scorer:
     def _row_losses(self, predictions: Array, folds: Array | None) -> Array:
         """From the predictions for every case."""
         cases, criterion = self.held.cases, self.measure.criterion
-        truth = Truth(cases.y, cases.weights, self.measure.quantile, folds, cases.censored)
+        truth = Truth(
+            cases.y,
+            cases.weights,
+            self.measure.quantile,
+            folds,
+            cases.censored,
+            self.measure.threshold or 0.5,
+        )
         losses = criterion.loss(truth, predictions)
         return losses if criterion.scores_rows else cases.collect(losses)
 

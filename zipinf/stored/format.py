@@ -15,6 +15,7 @@ from zipinf.comparison.zipper.report import ZipperResult
 from zipinf.errors import ZipinfError
 from zipinf.extremum.bound.report import BoundResult
 from zipinf.extremum.subgroup.report import SubgroupResult
+from zipinf.modelling.report import FittedModel
 from zipinf.planning.power.report import PowerResult
 from zipinf.planning.simulation.report import SimulationResult
 from zipinf.report.combined.report import Combined
@@ -27,6 +28,7 @@ RESULTS: dict[str, type[Result]] = {
     "zipper": ZipperResult,
     "compare": CompareResult,
     "importance": ImportanceResult,
+    "model": FittedModel,
     "bound": BoundResult,
     "subgroup": SubgroupResult,
     "power": PowerResult,

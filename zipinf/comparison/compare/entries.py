@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zipinf import checks, limits
+from zipinf.comparison.compare.outside import is_given
 from zipinf.comparison.plan import whole_model
 from zipinf.crossfit.fitting import Candidate
 from zipinf.errors import ArgumentError, FormulaError, ZipinfError
@@ -14,8 +15,10 @@ from zipinf.formula.design import Design
 from zipinf.formula.gaps import Gap
 from zipinf.formula.parser import Formula, parse
 from zipinf.learners.base import Learner
+from zipinf.learners.frozen import Frozen
 from zipinf.learners.registry import resolve
 from zipinf.report.model import Math
+from zipinf.report.result import Result
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
 from zipinf.tables.text import decode
@@ -26,12 +29,34 @@ _FORM = 'a dict such as {"Base": "y ~ age", "Forest": ("y ~ .", "forest")}'
 class Entry(NamedTuple):
     name: str
     formula: Formula
+    """For a fitted model, only its response."""
     learner: Learner
+    model: Frozen | None = None
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it is not to be fitted here."""
+        return self.model is not None or is_given(self.formula)
+
+
+def _frozen(value: Any) -> Frozen | None:
+    model = getattr(value.record, "model", None) if isinstance(value, Result) else None
+    return model if isinstance(model, Frozen) else None
+
+
+def _named_by_formulas(models: Sequence[Any]) -> Any:
+    texts = [model.formula if (model := _frozen(value)) else value for value in models]
+    if not all(isinstance(text, str) for text in texts):
+        return models
+    if any(map(_frozen, models)) and len(set(texts)) < len(texts):
+        raise ArgumentError(f"Two of the models have one formula. Name them, in {_FORM}.")
+    return dict(zip(texts, models, strict=True))
 
 
 def read(models: Any, default_learner: Any) -> list[Entry]:
-    if isinstance(models, list | tuple) and all(isinstance(text, str) for text in models):
-        models = {text: text for text in models}
+    models = [models] if _frozen(models) else models
+    if isinstance(models, list | tuple):
+        models = _named_by_formulas(models)
     if not isinstance(models, Mapping) or not models:
         raise checks.refuse("models", models, _FORM)
     if len(models) > limits.MODELS:
@@ -41,15 +66,25 @@ def read(models: Any, default_learner: Any) -> list[Entry]:
     for key, value in models.items():
         pair = isinstance(value, list | tuple) and len(value) == 2
         text, given = value if pair else (value, default_learner)
+        if model := _frozen(value):
+            text = f"{model.response} ~ 1"
         if not isinstance(text, str):
-            raise checks.refuse(f"models[{key!r}]", value, "a formula, or (formula, learner)")
+            raise checks.refuse(
+                f"models[{key!r}]", value, "a formula, (formula, learner) or a fitted model"
+            )
         try:
             formula, learner = parse(text), resolve("learner", given)
         except ZipinfError as error:
             raise type(error)(f"In the model {key!r}: {error}") from None
+        if pair and is_given(formula):
+            raise ArgumentError(
+                f"The model {key!r} has given() predictions, and so takes no learner."
+            )
         if isinstance(given, str):
             learner = named.setdefault(given, learner)
-        entries.append(Entry(key if isinstance(key, Math) else decode(key), formula, learner))
+        entries.append(
+            Entry(key if isinstance(key, Math) else decode(key), formula, learner, model)
+        )
     if len({entry.name for entry in entries}) < len(entries):
         raise checks.refuse("models", list(models), "a dict whose names print differently")
     _check_formulas(entries)
@@ -61,7 +96,7 @@ def _check_formulas(entries: Sequence[Entry]) -> None:
         return [token.text.strip("`") for token in formula.response.tokens]
 
     first = entries[0]
-    for name, formula, _ in entries:
+    for name, formula, _, _ in entries:
         if formula.reduced is not None:
             raise FormulaError(
                 f"The model {name!r} has a reduced(...) part, but each formula here is one model. "
@@ -77,8 +112,12 @@ def _check_formulas(entries: Sequence[Entry]) -> None:
 
 
 def joint_formula(entries: Sequence[Entry]) -> Formula:
-    """One whose design holds every model."""
-    return replace(entries[0].formula, others=tuple(entry.formula for entry in entries[1:]))
+    """One whose design holds every model that is fitted here."""
+    formulas = [entry.formula for entry in entries if not entry.is_outside]
+    if not formulas:
+        first = entries[0].formula
+        return replace(parse(f"{first.quote(first.response)} ~ 1"), scope=first.scope)
+    return replace(formulas[0], others=tuple(formulas[1:]))
 
 
 def line_up(

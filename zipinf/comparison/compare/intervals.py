@@ -45,7 +45,7 @@ def limits(scorer: Scorer, found: Spread, alpha: float) -> tuple[Array, Array]:
     """Of the loss. They are symmetric on a scale that keeps them within the loss's range."""
     criterion, loss = scorer.measure.criterion, found.loss
     reach = -scipy.special.stdtrit(found.df, alpha / 2) * np.sqrt(found.variance)
-    if criterion.complement and not criterion.relative_to:
+    if criterion.complement and criterion.zero_is_perfect and not criterion.relative_to:
         effective_units = 1 / (scorer.unit_shares @ scorer.unit_shares)
         return _share_limits(loss, reach, effective_units, alpha)
     if not criterion.zero_is_perfect:

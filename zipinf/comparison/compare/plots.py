@@ -14,6 +14,7 @@ from zipinf.errors import ArgumentError
 from zipinf.report import plots
 from zipinf.report.numbers import percent
 from zipinf.sample.words import words_for
+from zipinf.scoring.calibration import Calibration
 
 Labels = Mapping[str, str] | None
 Models = str | Sequence[str] | None
@@ -61,13 +62,18 @@ def scores(
     found, chosen = _standings(record, criterion), _chosen(record, models, labels)
     rows, names = _leading(found, chosen)
     figures = np.array([found.value, found.conf_low, found.conf_high])[:, rows]
+    if (ideal := found.measure.criterion.ideal) is not None:
+        xlabel = f"{words.heading(found)}, with {percent(1 - record.alpha)} interval"
+        missed = (figures[1] > ideal) | (figures[2] < ideal)
+        legend = (f"differs from {ideal:g}", f"could be {ideal:g}")
+        return plots.intervals(ax, names, len(chosen), figures, missed, xlabel, legend, zero=ideal)
     better = "higher" if found.measure.criterion.complement else "lower"
     xlabel = (
         f"{words.heading(found)} ({better} is better), with {percent(1 - record.alpha)} interval"
     )
     legend = ("could be the best", "beaten by another")
     best = found.could_be_best[rows]
-    return plots.intervals(ax, names, len(chosen), figures, best, xlabel, legend, zero=False)
+    return plots.intervals(ax, names, len(chosen), figures, best, xlabel, legend, zero=None)
 
 
 def gains(
@@ -78,6 +84,10 @@ def gains(
     labels: Labels = None,
 ) -> Any:
     found, chosen = _standings(record, criterion), _chosen(record, models, labels)
+    if not found.has_gains:
+        raise ArgumentError(
+            f'The {found.measure.label} has no gains. Choose another criterion=, or plot("scores").'
+        )
     chosen.pop(record.reference, None)
     if not chosen:
         raise ArgumentError("models= must name a model other than the reference.")
@@ -98,13 +108,17 @@ class _Plotted(NamedTuple):
     name: str
     rows: curves.Rows
     predictions: Array
-    """Models by rows."""
+    """Models by those rows, which are the cases that count."""
+    observed: Array
+    """For every case."""
+    of_rows: Array
+    """The predictions again, for the sample's own rows."""
 
 
 def _plotted(record: CompareRecord, event: Any, repeat: int = 0) -> _Plotted:
     """The response, or one class of it against the rest."""
     held, cases, classes = record.held, record.held.cases, record.held.kind.scored_as.classes
-    name, observed, predictions = record.response, cases.y, cases.spread(held.predictions[repeat])
+    name, observed, predictions = record.response, cases.y, held.predictions[repeat]
     if classes:
         code = len(classes) - 1
         if event is not None:
@@ -120,7 +134,7 @@ def _plotted(record: CompareRecord, event: Any, repeat: int = 0) -> _Plotted:
     units = cases.spread(held.units.of_rows)
     kept = weights > 0
     rows = curves.Rows(observed[kept], weights[kept], units[kept])
-    return _Plotted(name, rows, predictions[:, kept])
+    return _Plotted(name, rows, cases.spread(predictions)[:, kept], observed, predictions)
 
 
 def _check_probabilities(
@@ -165,7 +179,7 @@ def calibration(
     if bins is None:
         bins = int(np.clip(len(record.held.y) // _ROWS_A_BIN, 3, 10))
     bins = checks.count("bins", bins, 2, 100)
-    series, errors, ends = {}, {}, []
+    series, errors, ends, smooth = {}, {}, [], []
     for model, name in chosen.items():
         predictions = plotted.predictions[model]
         # A constant differs only by fold, and bins would show nothing but the folds' noise.
@@ -174,12 +188,26 @@ def calibration(
         predicted, mean, low, high = points
         series[name], errors[name] = (predicted, mean), (mean - low, high - mean)
         ends += [points.min(), points.max()]
+        smooth.append(_smooth(record, plotted, model))
     span = (0 if events else min(ends), max(ends))
     interval = f"with {percent(1 - record.alpha)} interval"
     xlabel, ylabel = f"Mean predicted {plotted.name}", f"Observed mean, {interval}"
     if events:
         xlabel, ylabel = f"Predicted probability of {plotted.name}", f"Observed share, {interval}"
-    return plots.on_diagonal(ax, series, xlabel, ylabel, span, "perfect", errors)
+    spreads = [plotted.of_rows[model] for model in chosen]
+    return plots.calibration(ax, series, errors, smooth, spreads, xlabel, ylabel, span)
+
+
+def _smooth(record: CompareRecord, plotted: _Plotted, model: int) -> tuple[Array, Array]:
+    """Places over the middle 98% of the predictions, and the curve with its limits there."""
+    predictions = plotted.of_rows[model]
+    if record.models[model].constant:
+        return np.empty(0), np.empty((3, 0))
+    lowest, highest = np.quantile(predictions, [0.01, 0.99])
+    grid = np.linspace(lowest, highest, 100)
+    return grid, Calibration.of(record.held, predictions, plotted.observed).curve(
+        grid, record.alpha
+    )
 
 
 def decision(
@@ -245,7 +273,7 @@ def observed(record: CompareRecord, ax: Any, models: Models = None, labels: Labe
 
 def kinds(record: CompareRecord) -> dict[str, Callable[..., Any]]:
     found: dict[str, Callable[..., Any]] = {"scores": scores}
-    if len(record.models) > 1:
+    if len(record.models) > 1 and any(one.has_gains for one in record.standings):
         found["gains"] = gains
     if record.held.kind.scored_as.classes:
         found |= {"roc": roc, "calibration": calibration, "decision": decision}

@@ -11,14 +11,23 @@ from zipinf.crossfit.heldout import HeldOut
 from zipinf.scoring import ranking
 
 
-def blend(draws: HeldOut) -> HeldOut:
+def joined(held: HeldOut, outside: Array, validated: Array) -> HeldOut:
+    """With the predictions that were made elsewhere, which are the same in every repeat."""
+    predictions = np.empty((held.splits.repeats, len(validated), *outside.shape[1:]))
+    predictions[:, validated], predictions[:, ~validated] = outside, held.predictions
+    return replace(held, predictions=predictions)
+
+
+def blend(draws: HeldOut, validated: Array) -> HeldOut:
     """Each row's mean prediction over the draws, from fits that all left it out.
 
     For a linear fit this is close to its leave-one-out prediction. It would flatter an unstable
     learner, by making an ensemble of it.
     """
-    first = draws.only(slice(1))
-    return replace(first, predictions=draws.predictions.mean(axis=0, keepdims=True))
+    means = draws.predictions.mean(axis=0, keepdims=True)
+    # The mean of equal risks can differ from them by rounding, and so cross a threshold.
+    means[0, validated] = draws.predictions[0, validated]
+    return replace(draws.only(slice(1)), predictions=means)
 
 
 def with_level_baselines(held: HeldOut, candidates: Sequence[Candidate]) -> HeldOut:

@@ -11,7 +11,7 @@ import pandas as pd
 from zipinf import checks
 from zipinf.checks import Array
 from zipinf.comparison.compare import plots, words
-from zipinf.comparison.compare.record import CompareRecord
+from zipinf.comparison.compare.record import CompareRecord, Part
 from zipinf.comparison.compare.standings import Standings
 from zipinf.errors import ArgumentError
 from zipinf.report.model import Column, Report, Table
@@ -27,6 +27,8 @@ def _stacked(chosen: Sequence[Standings]) -> dict[str, Array]:
 
 
 def _verdicts(standings: Standings) -> list[str]:
+    if not standings.has_gains:
+        return [""] * len(standings.value)
     word = "yes" if standings.could_be_best.sum() == 1 else "maybe"
     return [word if could else "no" for could in standings.could_be_best]
 
@@ -38,23 +40,25 @@ class CompareResult(Result):
     ``tidy()`` has a row for each criterion and model, and the columns ``model``, ``criterion``,
     ``value``, ``conf_low``, ``conf_high``, ``gain``, ``gain_low``, ``gain_high``, ``p_value``,
     ``p_adjusted`` and ``could_be_best``. A positive gain favours the model over the reference,
-    whose own row has a gain of 0 and no test.
+    whose own row has a gain of 0 and no test. The figures of calibration have no gains. ``by=``
+    adds the column ``group``, and several horizons add ``horizon``.
 
     The kinds of plot are ``"scores"`` and ``"gains"``, which take ``criterion=``; for classes,
     ``"roc"``, ``"calibration"`` and ``"decision"``; and for numbers, ``"observed"`` and
-    ``"calibration"``. All take ``models=`` and ``labels=``.
+    ``"calibration"``. All take ``models=`` and ``labels=``, and ``horizon=`` and ``group=`` to
+    choose among several.
     """
 
     record: CompareRecord
     _family = "models"
     _headline = "value"
 
-    def predictions(self, repeat: int = 1) -> pd.DataFrame:
+    def predictions(self, repeat: int = 1, horizon: float | None = None) -> pd.DataFrame:
         """The held-out predictions that were scored: a column for each model, on those rows.
 
         For two classes they are the event's probability. For more, each model has a column for
         each class. Where the scores are means over several draws of the folds, `repeat` says which
-        draw, from 1.
+        draw, from 1. Of several horizons, the default is the first.
 
         Examples
         --------
@@ -63,7 +67,7 @@ class CompareResult(Result):
         >>> bool(np.isclose(error, result.tidy().value[0]))
         True
         """
-        record = self.record
+        record = self.record.select(horizon)
         if record.blended and repeat != 1:
             raise ArgumentError(
                 f"These predictions are each row's mean over all {record.draws} repeats, so there "
@@ -72,12 +76,20 @@ class CompareResult(Result):
         number = checks.count("repeat", repeat, 1, record.held.splits.repeats)
         return record.held.frame(number - 1, record.names, record.rows.index())
 
+    @property
+    def _blocks(self) -> list[tuple[Part, Standings]]:
+        """Those of the table, each with a row for every model."""
+        return [(part, one) for part in self.record.shown for one in part.standings]
+
     def _tidy(self) -> pd.DataFrame:
-        models, chosen = self.record.names, self.record.standings
-        criteria = [one.measure.name for one in chosen for _ in models]
-        return pd.DataFrame(
-            {"model": models * len(chosen), "criterion": criteria, **_stacked(chosen)}
-        )
+        record, models = self.record, self.record.names
+        keys: dict[str, list[Any]] = {"model": models * len(self._blocks)}
+        keys["criterion"] = [one.measure.name for _, one in self._blocks for _ in models]
+        if record.by is not None:
+            keys["group"] = [part.group for part, _ in self._blocks for _ in models]
+        if len(record.horizons) > 1:
+            keys["horizon"] = [part.horizon for part, _ in self._blocks for _ in models]
+        return pd.DataFrame(keys | _stacked([one for _, one in self._blocks]))
 
     def _glance(self) -> pd.DataFrame:
         record, held = self.record, self.record.held
@@ -110,22 +122,34 @@ class CompareResult(Result):
     def _setting(self) -> list[str]:
         return [*words.lead(self.record), *words.setting(self.record)]
 
+    def plot(self, kind: str | None = None, ax: Any = None, **options: Any) -> Any:
+        """Draw on `ax` or on a new figure, which is neither shown nor closed."""
+        part = self.record.select(options.pop("horizon", None), options.pop("group", None))
+        return Result.plot(CompareResult(part), kind, ax, **options)
+
     def _plots(self) -> dict[str, Callable[..., Any]]:
         return {kind: partial(draw, self.record) for kind, draw in plots.kinds(self.record).items()}
 
     def _entries(self) -> dict[str, Table]:
-        return {one.measure.label: self._table([one]) for one in self.record.standings}
+        return {
+            one.measure.label + self._where(part): self._table([(part, one)])
+            for part, one in self._blocks
+        }
 
-    def _table(self, chosen: Sequence[Standings]) -> Table:
-        record, figures = self.record, _stacked(chosen)
-        several, legend = len(record.models) > 1, words.legend(record)
-        untested = np.tile(record.same[record.reference], len(chosen))
+    def _where(self, part: Part) -> str:
+        return "" if part.group is None else f", {self.record.by} = {part.group}"
+
+    def _table(self, blocks: Sequence[tuple[Part, Standings]]) -> Table:
+        record, chosen = self.record, [one for _, one in blocks]
+        figures, legend = _stacked(chosen), words.legend(record)
+        several = len(record.models) > 1 and any(one.has_gains for one in chosen)
+        untested = np.concatenate([part.same[record.reference] for part, _ in blocks])
         for key in _TESTS:
             figures[key] = np.where(untested, np.nan, figures[key])
         values = {key: column.tolist() for key, column in figures.items()}
         interval = f"({percent(1 - record.alpha)} CI)"
         low, high = percent(record.alpha / 2), percent(1 - record.alpha / 2)
-        score = words.heading(chosen[0]) if len(record.standings) == 1 else "Score"
+        score = words.heading(chosen[0]) if len(self._blocks) == 1 else "Score"
 
         unit = chosen[0].measure.name
 
@@ -147,28 +171,31 @@ class CompareResult(Result):
             figure("gain_low", f"Gain, {low}", False),
             figure("gain_high", f"Gain, {high}", False),
             test("p_value", "p-value", several and not record.adjusts),
-            test("p_adjusted", "Adj. p", record.adjusts),
+            test("p_adjusted", "Adj. p", several and record.adjusts),
             Column(
                 "could_be_best", "Best?", verdicts, "text", several, note=legend["could_be_best"]
             ),
         ]
-        return Table(columns, sections=self._sections(chosen))
+        return Table(columns, sections=self._sections(blocks))
 
-    def _sections(self, chosen: Sequence[Standings]) -> list[str] | None:
-        if len(chosen) == 1:
+    def _sections(self, blocks: Sequence[tuple[Part, Standings]]) -> list[str] | None:
+        if len(blocks) == 1 and self.record.by is None:
             return None
-        return [words.heading(one) for one in chosen for _ in self.record.models]
+        return [
+            words.heading(one) + self._where(part)
+            for part, one in blocks
+            for _ in self.record.models
+        ]
 
     def _short(self) -> Report:
         record = self.record
-        title = f"Held-out performance in predicting {record.response}"
-        return Report(
-            title, words.lead(record), self._table(record.standings), words.setting(record)
-        )
+        how = "Held-out" if record.cross_validated else "Validated"
+        title = f"{how} performance in predicting {record.response}"
+        return Report(title, words.lead(record), self._table(self._blocks), words.setting(record))
 
     def _long(self) -> Report:
         record, report = self.record, self._short()
-        appendix = [self._details(one) for one in record.standings]
+        appendix = [self._details(part, one) for part, one in self._blocks if one.has_gains]
         appendix = [table for table in appendix if len(table.columns) > 1]
         if len(record.models) > words.MOST_LISTED:
             columns = [
@@ -180,10 +207,12 @@ class CompareResult(Result):
         notes = [*report.notes, *words.methods(record), self._sentence()]
         return replace(report, appendix=appendix, notes=notes)
 
-    def _details(self, standings: Standings) -> Table:
-        record = self.record
-        columns = [Column("criterion", words.heading(standings), record.names, "text")]
-        if standings.within_folds is not None:
+    def _details(self, part: Part, standings: Standings) -> Table:
+        record = self.record.only(part)
+        columns = [
+            Column("criterion", words.heading(standings) + self._where(part), record.names, "text")
+        ]
+        if standings.within_folds is not None and record.cross_validated:
             columns.append(Column("within_folds", "Within folds", standings.within_folds.tolist()))
         if len(record.models) > 1:
             p_values = np.where(record.same[record.reference], np.nan, standings.p_value)

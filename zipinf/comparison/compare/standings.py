@@ -13,6 +13,8 @@ from zipinf.comparison.compare import intervals
 from zipinf.comparison.contrasts import Contrasts, coinciding
 from zipinf.crossfit.heldout import HeldOut
 from zipinf.sample.splits import Splits
+from zipinf.scoring import calibration
+from zipinf.scoring.calibration import Calibration
 from zipinf.scoring.measure import Loss, Measure, settle
 from zipinf.scoring.scores import Scorer
 
@@ -38,7 +40,11 @@ class Standings:
 
     @property
     def could_be_best(self) -> Array:
-        return self.beaten_by.sum(axis=1) == 0
+        return (self.beaten_by.sum(axis=1) == 0) & self.has_gains
+
+    @property
+    def has_gains(self) -> bool:
+        return self.measure.criterion.ideal is None
 
 
 class _Figures(NamedTuple):
@@ -75,15 +81,58 @@ class Field(NamedTuple):
     reference: int
 
 
-def rank(
-    field: Field, criterion: str | Loss, quantile: float, alpha: float, adjustment: str
-) -> Standings:
+class Rules(NamedTuple):
+    """The options of the criteria and of their tests."""
+
+    quantile: float
+    threshold: float | None
+    alpha: float
+    adjustment: str
+
+
+def rank(field: Field, criterion: str | Loss, rules: Rules, validated: Array) -> Standings:
+    """A `validated` model's own interval does not depend on what it is compared with."""
+    measure = settle(criterion, rules.quantile, field.scored, rules.threshold)
+    if measure.criterion.ideal is not None:
+        return _calibrations(field.scored, measure, rules.alpha)
+    found = _ranked(field, criterion, measure, rules)
+    if validated.all() or not validated.any():
+        return found
+    own = _by_themselves(field.scored, validated)
+    alone = Field(own, own, field.same[np.ix_(validated, validated)], field.stable[validated], 0)
+    frozen = _ranked(
+        alone, criterion, settle(criterion, rules.quantile, own, rules.threshold), rules
+    )
+    low, high = found.conf_low.copy(), found.conf_high.copy()
+    low[validated], high[validated] = frozen.conf_low, frozen.conf_high
+    return replace(found, conf_low=low, conf_high=high)
+
+
+def _by_themselves(held: HeldOut, validated: Array) -> HeldOut:
+    one_fold = Splits(np.zeros_like(held.splits.labels[:1]))
+    names = tuple(np.array(held.models)[validated].tolist())
+    return replace(held, splits=one_fold, predictions=held.predictions[:1, validated], models=names)
+
+
+def _calibrations(held: HeldOut, measure: Measure, alpha: float) -> Standings:
+    """With several repeats, the means of the figures and of their limits."""
+    figure, count = calibration.FIGURES[measure.name], len(held.models)
+    each = [[figure(Calibration.of(held, own), alpha) for own in one] for one in held.predictions]
+    value, low, high = np.mean(each, axis=0).T
+    none = np.full(count, np.nan)
+    unbeaten = np.zeros((count, count), bool)
+    return Standings(
+        measure, value, low, high, none, none, none, none, none, unbeaten, np.inf, None
+    )
+
+
+def _ranked(field: Field, criterion: str | Loss, measure: Measure, rules: Rules) -> Standings:
     scored, same, reference = field.scored, field.same, field.reference
-    measure = settle(criterion, quantile, scored)
+    quantile, threshold, alpha, adjustment = rules
     each_draw = Scorer(field.draws, measure)
     blended = scored.splits.repeats < field.draws.splits.repeats
     if blended:
-        each_draw = Scorer(field.draws, settle(criterion, quantile, field.draws))
+        each_draw = Scorer(field.draws, settle(criterion, quantile, field.draws, threshold))
     within_folds = None
     if measure.criterion.ranks:
         pooled = replace(scored, splits=Splits(np.zeros_like(scored.splits.labels)))

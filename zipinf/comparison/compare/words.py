@@ -1,5 +1,7 @@
 """Say in words which models were compared, and how."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from zipinf.comparison.compare.record import CompareRecord
@@ -8,7 +10,8 @@ from zipinf.comparison.methods import METHODS
 from zipinf.comparison.words import describe_folds, describe_rows, hypothesis
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
-from zipinf.report.numbers import counted, names, percent
+from zipinf.report.numbers import counted, names, percent, plain
+from zipinf.sample.words import words_for
 from zipinf.scoring import measure
 
 MOST_LISTED = 8
@@ -22,14 +25,26 @@ def heading(standings: Standings) -> str:
     return label if standings.measure.losses is not None else label[0].upper() + label[1:]
 
 
+def _has_gains(record: CompareRecord) -> bool:
+    return any(one.has_gains for one in record.standings)
+
+
+def _label(standings: Standings) -> str:
+    """Without its time."""
+    return replace(standings.measure, when="").label
+
+
 def lead(record: CompareRecord) -> list[str]:
     lines = []
     for model in record.models:
-        line = f"{shorten(model.formula, 200)}, by {model.learner}."
+        status = ""
+        if len(record.cross_validated) < len(record.models):
+            status = ", validated" if model.validated else ", cross-validated"
+        line = f"{shorten(model.formula, 200)}, by {model.learner}{status}."
         lines.append(line if model.name == model.formula else f"{model.name}: {line}")
     if len(lines) > MOST_LISTED:
         lines = [f"{len(lines)} models of {record.response}, which summary() lists."]
-    if len(record.models) > 1:
+    if len(record.models) > 1 and _has_gains(record):
         reference = record.names[record.reference]
         claim = f"the model predicts {record.response} no better than {reference}"
         lines += hypothesis(claim, record.account)
@@ -38,15 +53,20 @@ def lead(record: CompareRecord) -> list[str]:
 
 def legend(record: CompareRecord) -> dict[str, str]:
     """What the columns mean."""
-    directions = []
-    for word, complement in (("Higher", True), ("Lower", False)):
-        measures = [one.measure for one in record.standings]
-        if labels := [one.label for one in measures if one.criterion.complement == complement]:
-            directions.append(f"{word} is better for {names(labels, 10)}.")
+    directions: dict[str, list[str]] = {
+        "Higher is better": [],
+        "Lower is better": [],
+        "1 is ideal": [],
+    }
+    for one in record.standings:
+        criterion = one.measure.criterion
+        way = "Higher is better" if criterion.complement else "Lower is better"
+        directions["1 is ideal" if criterion.ideal == 1 else way].append(_label(one))
+    better = [f"{way} for {names(labels, 10)}." for way, labels in directions.items() if labels]
     within = " within each criterion" if len(record.standings) > 1 else ""
     adjusted = f"Adj. p: one-sided, with {ADJUSTMENTS[record.adjust].label} adjustment{within}."
     return {
-        "value": " ".join(["Scores are on rows held out of the fit.", *directions]),
+        "value": " ".join(["Scores are on rows held out of the fit.", *better]),
         "gain": f"Gain: the improvement on {record.names[record.reference]}.",
         "p_value": "The p-values are one-sided.",
         "p_adjusted": adjusted,
@@ -64,10 +84,17 @@ def _folds(record: CompareRecord) -> str:
 
 
 def setting(record: CompareRecord) -> list[str]:
-    notes = [
-        describe_rows(record.held, record.response, record.account),
-        f"Cross-fitting: {_folds(record)}.",
-    ]
+    notes = [describe_rows(record.held, record.response, record.account)]
+    for part in record.further:
+        if part.group is None:
+            notes += words_for(part.held.kind).describe_scoring(part.held.census.y)
+    if record.by is not None:
+        first = [part for part in record.shown if part.horizon == record.horizons[0]]
+        sizes = [f"{part.group} ({len(part.held.census.y):,})" for part in first]
+        notes.append(f"Rows by {record.by}: {names(sizes, 12)}.")
+    if record.cross_validated:
+        notes.append(f"Cross-fitting: {_folds(record)}.")
+    notes = list(dict.fromkeys(notes))
     twins = np.flatnonzero(record.same[record.reference]).tolist()
     if untested := [record.names[model] for model in twins if model != record.reference]:
         notes.append(f"Not tested, as it predicts just as the reference does: {names(untested)}.")
@@ -79,7 +106,7 @@ def methods(record: CompareRecord) -> list[str]:
     notes = []
     for standings in record.standings:
         label = standings.measure.label
-        if standings.within_folds is not None:
+        if standings.within_folds is not None and record.cross_validated:
             notes.append(
                 f"The {label} pools all held-out rows. Its intervals and tests also cover the "
                 f"{label} within folds, which is unbiased for a weak model."
@@ -93,19 +120,25 @@ def methods(record: CompareRecord) -> list[str]:
 
 def cautions(record: CompareRecord) -> list[str]:
     notes = [*record.account.cautions, *record.cautions]
-    for standings in record.standings:
-        notes += measure.clipping_cautions(standings.measure, record.held)
-        notes += _pooling_cautions(record, standings)
+    for part in record.shown:
+        own = [] if part.group is None else words_for(part.held.kind).cautions(part.held.census.y)
+        for standings in part.standings:
+            own += measure.clipping_cautions(standings.measure, part.held)
+            own += _pooling_cautions(record, standings)
+        notes += [
+            note if part.group is None else f"Where {record.by} is {part.group}: {note}"
+            for note in own
+        ]
     return list(dict.fromkeys(notes))
 
 
 def _pooling_cautions(record: CompareRecord, standings: Standings) -> list[str]:
-    if standings.within_folds is None:
+    if standings.within_folds is None or not record.cross_validated:
         return []
     shift = np.abs(standings.within_folds - standings.value)
     large = shift > _NOTABLE_SHIFT * (standings.conf_high - standings.conf_low)
     constant = np.abs(standings.within_folds - 0.5) < 1e-9
-    notable = (large | constant) & (shift > 0.01)
+    notable = (large | constant) & (shift > 0.01) & [not one.validated for one in record.models]
     moved = [
         f"{standings.within_folds[model]:.3f} for {record.names[model]}"
         for model in np.flatnonzero(notable).tolist()
@@ -118,21 +151,38 @@ def _pooling_cautions(record: CompareRecord, standings: Standings) -> list[str]:
     ]
 
 
-def sentence(record: CompareRecord) -> str:
-    labels = names([standings.measure.label for standings in record.standings], 10)
-    learners = names(list(dict.fromkeys(model.learner for model in record.models)))
-    scores = (
-        f"We estimated the held-out {labels} of {counted(len(record.models), 'model')} "
-        f"({learners}) by cross-validation on {len(record.held.census.y):,} rows "
-        f"({_folds(record)}), with {percent(1 - record.alpha)} influence-function intervals"
+def _how_scored(record: CompareRecord) -> str:
+    rows, fitted = counted(len(record.held.census.y), "row"), record.cross_validated
+    validated = names([model.name for model in record.models if model.validated])
+    if not fitted:
+        return f"{validated} by external validation on {rows}, without refitting"
+    learners = names(list(dict.fromkeys(model.learner for model in fitted)))
+    which = names([model.name for model in fitted]) if validated else counted(len(fitted), "model")
+    how = f"{which} ({learners}) by cross-validation on {rows} ({_folds(record)})"
+    return (
+        f"{how}, and of {validated} by external validation on the same rows" if validated else how
     )
-    if len(record.models) == 1:
+
+
+def sentence(record: CompareRecord) -> str:
+    labels = names([_label(standings) for standings in record.standings], 10)
+    if times := [plain(horizon) for horizon in record.horizons if horizon is not None]:
+        labels += f" at {'times' if len(times) > 1 else 'time'} {names(times, 20)}"
+    level = percent(1 - record.alpha)
+    within = "" if record.by is None else f" within each level of {record.by},"
+    scores = (
+        f"We estimated the {'held-out ' * bool(record.cross_validated)}{labels} of "
+        f"{_how_scored(record)},{within} with {level} influence-function intervals"
+    )
+    if len(record.models) == 1 or not _has_gains(record):
         return f"{scores}, in the Python package zipinf."
+    test = "a one-sided paired test"
+    if record.cross_validated:
+        test = f"the one-sided averaged Zipper test ({METHODS['averaged'].source})"
     adjustment = ""
     if record.adjusts:
         adjustment = f" and the {ADJUSTMENTS[record.adjust].label} adjustment"
     return (
-        f"{scores}, and tested the gains over {record.names[record.reference]} with the one-sided "
-        f"averaged Zipper test ({METHODS['averaged'].source}){adjustment}, in the Python package "
-        "zipinf."
+        f"{scores}, and tested the gains over {record.names[record.reference]} with "
+        f"{test}{adjustment}, in the Python package zipinf."
     )

@@ -34,6 +34,7 @@ def zipper(
     strata: Any = None,
     family: str = "auto",
     horizon: float | None = None,
+    cause: Any = None,
     missing: str = "drop",
     quantile: float = 0.5,
     rho: float | None = None,
@@ -103,6 +104,9 @@ def zipper(
     horizon : float
         For ``Surv()``, the time by which the event is predicted. By default the median event time.
         Rows that could not have been followed so long are left out of the scores.
+    cause
+        For competing risks, the value of the status that is the event. The status 0, or a
+        Categorical's first level, is censoring, and the other values compete.
     missing : {"drop", "keep"}
         ``"keep"`` keeps the rows in which only predictors are missing. Learners that accept NaN
         get it, and the others get the training rows' median and an indicator.

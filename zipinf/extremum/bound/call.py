@@ -22,6 +22,7 @@ def fmin(
     control: Any = None,
     propensity: Any = None,
     horizon: float | None = None,
+    cause: Any = None,
     alpha: float = 0.05,
     repeats: int = 1,
     train_share: float | str = "auto",
@@ -63,6 +64,8 @@ def fmin(
     horizon : float
         For ``Surv(time, event)``: bound the risk of the event by this time. A row censored before
         it counts as the outcome that weakens the claim, which is valid under any censoring.
+    cause
+        For competing risks, the value of the status that is the event, as in :func:`zipper`.
     alpha : float
         One less the confidence level.
     repeats : int
@@ -107,6 +110,7 @@ def fmax(
     control: Any = None,
     propensity: Any = None,
     horizon: float | None = None,
+    cause: Any = None,
     alpha: float = 0.05,
     repeats: int = 1,
     train_share: float | str = "auto",

@@ -7,9 +7,10 @@ import numpy as np
 from zipinf.checks import Array
 from zipinf.errors import LearnerError
 from zipinf.learners.base import Learner, Split
-from zipinf.learners.linear import many_splits, one_split
+from zipinf.learners.linear import hazards, many_splits, one_split
 from zipinf.learners.predictors import Predictor
 from zipinf.sample.kinds.base import Kind
+from zipinf.sample.kinds.times import Competing
 from zipinf.sample.models import Model, families
 from zipinf.sample.sample import Sample
 from zipinf.sample.words import words_for
@@ -27,6 +28,11 @@ def _is_least_squares(sample: Sample) -> bool:
     return sample.kind.likelihood(sample.y) is None
 
 
+def _competes(kind: Kind) -> bool:
+    """Whether it needs a Cox model for each of several causes."""
+    return isinstance(kind, Competing)
+
+
 class Linear(Learner):
     name = "linear"
     joint = True
@@ -37,7 +43,7 @@ class Linear(Learner):
     uses_global_generators = False
 
     def knows(self, kind: Kind) -> bool:
-        return kind.is_plain or kind.has_likelihood
+        return kind.is_plain or kind.has_likelihood or _competes(kind)
 
     def describe(self, kind: Kind) -> str:
         return words_for(kind).linear_name
@@ -49,11 +55,15 @@ class Linear(Learner):
         return 500_000 if _is_least_squares(sample) else 100_000
 
     def learn(self, split: Split, model: Model) -> Predictor:
+        if _competes(split.kind):
+            return hazards.cause_specific(split, model)
         basis, _, solver = one_split.fit_base(split, model.alone())
         level = solver.level if isinstance(solver, one_split.LeastSquares) else 0.0
         return basis.model(split.kind, solver.coefficients, level)
 
     def predict_models(self, split: Split, models: Sequence[Model], x: Array) -> Array:
+        if _competes(split.kind):
+            return np.stack([self.learn(split, model).predict(x) for model in models])
         return one_split.predict_models(split, models, x)
 
     def predict_together(
@@ -63,7 +73,8 @@ class Linear(Learner):
         gaps, levels = splits[0].sample.gaps, splits[0].sample.levels
         interact = levels is not None and levels.interact
         imputes = any(interact or not gap.flagged for gap in gaps)
-        if imputes or any(model.add or not model.intercept for model in models):
+        apart = any(model.add or not model.intercept for model in models)
+        if imputes or apart or _competes(splits[0].sample.kind):
             yield from super().predict_together(splits, models)
             return
         solve = many_splits.maximum_likelihood

@@ -92,7 +92,7 @@ class Statsmodels(Learner):
 
     def knows(self, kind: Kind) -> bool:
         if "PHReg" in self.ancestors:
-            return isinstance(kind, Times)
+            return isinstance(kind, Times) and kind.has_likelihood
         if "OrderedModel" in self.ancestors:
             return isinstance(kind, Ordinal)
         is_glm, is_for_counts = "GLM" in self.ancestors, "CountModel" in self.ancestors

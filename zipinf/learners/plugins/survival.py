@@ -1,6 +1,6 @@
 """An object with `predict_survival_function` as a learner, such as any of scikit-survival's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,14 +21,14 @@ def is_survival_estimator(value: Any) -> bool:
 
 
 class SurvivalEstimator(Estimator):
-    only_for = "a response Surv(time, event)"
+    only_for = "a response Surv(time, event) with no competing event"
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
         self.classifies, self.output = False, "probabilities"
 
     def knows(self, kind: Kind) -> bool:
-        return isinstance(kind, Times)
+        return isinstance(kind, Times) and kind.has_likelihood
 
     def target(self, split: Split) -> Array:
         time, event = split.y.T[:2]
@@ -64,6 +64,9 @@ class SurvivalModel(Predictor):
         else:
             survival = np.array([self._at_horizon(curve) for curve in curves])
         return 1 - shaped(survival, len(x), 0)
+
+    def at(self, horizon: float) -> Predictor:
+        return replace(self, horizon=horizon)
 
     def _at_horizon(self, curve: Any) -> Any:
         """A step function refuses times beyond its steps, `x`."""

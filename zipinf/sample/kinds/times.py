@@ -7,6 +7,7 @@ A prediction is the risk of the event by the horizon.
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -59,7 +60,15 @@ class Times(Kind):
     has_risk_sets = True
     is_tested_as_ratio = True
     weighs_classes_equally = True
-    criteria = ("brier", "auc", "c_index", "r2", "cross_entropy", "deviance", "accuracy")
+    criteria: ClassVar[tuple[str, ...]] = (
+        "brier",
+        "auc",
+        "c_index",
+        "r2",
+        "cross_entropy",
+        "deviance",
+        "accuracy",
+    )
 
     horizon: float
     chosen: bool = True
@@ -71,9 +80,9 @@ class Times(Kind):
 
     @classmethod
     def of(
-        cls, time: Array, event: Array, horizon: float | None, covariates: Covariates
-    ) -> tuple["Times", Array]:
-        median = float(np.median(time[event]))
+        cls, time: Array, status: Array, horizon: float | None, covariates: Covariates
+    ) -> tuple[Self, Array]:
+        median = float(np.median(time[status == 1]))
         kind = cls(horizon=median, chosen=False) if horizon is None else cls(horizon=horizon)
         if kind.horizon > time.max():
             raise ArgumentError(
@@ -81,27 +90,27 @@ class Times(Kind):
                 f"{plain(time.max())}. Give it in the units of the times: the median event time "
                 f"is {plain(median)}."
             )
-        kind._check_counts(np.column_stack([time, event]), FEWEST, "")
-        kind, y = kind._grouped(time, event, covariates)
+        kind._check_counts(np.column_stack([time, status]), FEWEST, "")
+        kind, y = kind._grouped(time, status, covariates)
         if kind.out_of_reach(y) > MOST_OUT_OF_REACH * len(y):
             raise DataError(
-                f"{kind.describe_reach(y)}. {kind._earlier_horizon(time, event, covariates)}"
+                f"{kind.describe_reach(y)}. {kind._earlier_horizon(time, status, covariates)}"
             )
         kind._check_counts(y, FEWEST, "")
         return kind, y
 
-    def _grouped(self, time: Array, event: Array, covariates: Covariates) -> tuple["Times", Array]:
-        found = follow_up.find(time, event, self.horizon, covariates)
+    def _grouped(self, time: Array, status: Array, covariates: Covariates) -> tuple[Self, Array]:
+        found = follow_up.find(time, status > 0, self.horizon, covariates)
         if found is None:
-            return self, np.column_stack([time, event])
+            return self, np.column_stack([time, status])
         kind = replace(self, depends_on=found.depends_on, marked_by=found.marked_by)
-        return kind, np.column_stack([time, event, found.groups])
+        return kind, np.column_stack([time, status, found.groups])
 
-    def _earlier_horizon(self, time: Array, event: Array, covariates: Covariates) -> str:
+    def _earlier_horizon(self, time: Array, status: Array, covariates: Covariates) -> str:
         """Advice that names a round horizon which at least half of the rows could reach."""
         for share in 0.85 ** np.arange(1, 20):
             horizon = float(f"{share * self.horizon:.2g}")
-            kind, y = Times(horizon=horizon)._grouped(time, event, covariates)
+            kind, y = Times(horizon=horizon)._grouped(time, status, covariates)
             if 2 * kind.out_of_reach(y) <= len(y) and min(kind.counts(y)[:2]) >= FEWEST:
                 return f"Give an earlier one, such as horizon={horizon:.12g}."
         return "No earlier one has enough events. Analyse the rows with long follow-up alone."
@@ -148,20 +157,24 @@ class Times(Kind):
         return ()
 
     def fold_groups(self, y: Array) -> Array:
-        """0 outlives the horizon, 1 has its event by then, 2 is unknown and 3 out of reach."""
-        time, event = y[:, 0], y[:, 1] == 1
-        strata = np.select([event & (time <= self.horizon), time < self.horizon], [1, 2], 0)
+        """0 has no event by the horizon, 1 has it, 2 is unknown and 3 out of reach."""
+        time, status = y[:, 0], y[:, 1]
+        happened, lost = (
+            (status == 1) & (time <= self.horizon),
+            (status == 0) & (time < self.horizon),
+        )
+        strata = np.select([happened, lost], [1, 2], 0)
         return np.where(y[:, 2] == OUT_OF_REACH, 3, strata) if self.depends_on else strata
 
     def informative_rows(self, y: Array) -> int:
-        return int(y[:, 1].sum())
+        return int(np.sum(y[:, 1] == 1))
 
     def check_folds(self, y: Array, folds: int) -> None:
         self._check_counts(y, folds, f" for folds={folds}")
 
     def _censoring(self, y: Array, weights: Array | None) -> Censoring:
         groups = y[:, 2] if self.depends_on else None
-        return Censoring(y[:, 0], y[:, 1] == 1, self.horizon, weights, groups)
+        return Censoring(y[:, 0], y[:, 1], self.horizon, weights, groups)
 
     def cases(self, y: Array, weights: Array | None) -> CensoredCases:
         return CensoredCases.of(self._censoring(y, weights), weights)
@@ -185,7 +198,7 @@ class Times(Kind):
 
     def for_association(self, y: Array) -> tuple[Kind, Array, float]:
         """A test of the hazard needs no weights for censoring. A stated horizon ends follow-up."""
-        time, event = y[:, 0], y[:, 1]
+        time, event = y[:, 0], y[:, 1] == 1
         if self.chosen:
             time, event = np.minimum(time, self.horizon), event * (time <= self.horizon)
         return Times(horizon=self.horizon), np.column_stack([time, event]), 0.0
@@ -209,6 +222,21 @@ class Times(Kind):
         rows = np.flatnonzero(censoring.inverse_chances)
         status = censoring.status[rows].astype(float)
         return StandIn(_STATUS, rows, status, censoring.inverse_chances[rows])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Competing(Times):
+    """The status also has 2, 3, ... for events that rule this one out.
+
+    No one likelihood gives its risk, so all learners but "linear" learn the status at the horizon.
+    """
+
+    name = "competing"
+    criteria = tuple(name for name in Times.criteria if name != "c_index")
+
+    @property
+    def has_likelihood(self) -> bool:
+        return False
 
 
 class Cox(Likelihood):
@@ -295,10 +323,15 @@ class Cox(Likelihood):
         integrals = u * sets.while_at_risk(jumps, ties) - sets.while_at_risk(jumps * means, ties)
         return risks * integrals, means
 
-    def levels(self, eta: Array, weights: Array) -> Array:
+    def jumps(self, eta: Array, weights: Array) -> Array:
+        """Of the baseline hazard, at each event."""
         ties = self.sets.ties(weights)
-        jumps = ties.mass / self.totals(self.risks(eta, weights), ties)
-        return np.log(np.maximum(jumps @ (self.sets.times <= self.horizon), _TINY))
+        return ties.mass / self.totals(self.risks(eta, weights), ties)
+
+    def levels(self, eta: Array, weights: Array) -> Array:
+        return np.log(
+            np.maximum(self.jumps(eta, weights) @ (self.sets.times <= self.horizon), _TINY)
+        )
 
     def predictions(self, eta: Array) -> Array:
         return -np.expm1(-np.exp(np.minimum(eta[..., 0, :], _LARGEST_ETA)))

@@ -1,0 +1,161 @@
+"""Models that are not fitted here: those from `fit`, and predictions that are given as columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from zipinf.checks import Array
+from zipinf.errors import ArgumentError, DataError, listing
+from zipinf.formula import coding, evaluation
+from zipinf.formula.covariates import Covariates, plain_values
+from zipinf.formula.expressions import Factor, bind, columns_of
+from zipinf.formula.left_side import filled_rows
+from zipinf.formula.new_rows import NewRows
+from zipinf.formula.parser import Atom, Formula, split_call
+from zipinf.learners.frozen import Frozen, fingerprints
+from zipinf.sample.kinds.times import Times
+from zipinf.sample.reader import Reading
+from zipinf.sample.words import words_for
+from zipinf.tables.table import Table
+
+# Rows are a model's own if so many would match its training rows with less chance than this.
+_BY_CHANCE = 1e-6
+
+
+def is_given(formula: Formula) -> bool:
+    return isinstance(formula.full, Atom) and [t.text for t in formula.full.tokens[:2]] == [
+        "given",
+        "(",
+    ]
+
+
+def _rows_of(reading: Reading) -> Array:
+    rows = reading.design.rows
+    return np.arange(len(reading.sample.y)) if rows is None else rows
+
+
+@dataclass(frozen=True)
+class Given:
+    """`y ~ given(risk)`, or with a column for each of three or more classes."""
+
+    name: str
+    formula: Formula
+    table: Table
+
+    @cached_property
+    def _factors(self) -> list[Factor]:
+        assert isinstance(self.formula.full, Atom)
+        arguments = split_call(self.formula, self.formula.full)
+        return [bind(atom, self.formula, self.table) for _, atom in arguments]
+
+    def _column(self, factor: Factor) -> Array:
+        for name in factor.doubted:
+            if doubt := self.table[name].doubt:
+                raise DataError(doubt)
+        rows = filled_rows(factor, self.table)
+        values = coding.check_values(factor.label, evaluation.compute(factor, self.table, rows)[0])
+        if isinstance(values, pd.Categorical) or values.ndim > 1:
+            raise DataError(f"given() takes a number for each row, which {factor.label} is not.")
+        column = np.full(len(self.table), np.nan)
+        column[slice(None) if rows is None else rows] = values
+        return column
+
+    @cached_property
+    def _values(self) -> Array:
+        return np.column_stack([self._column(factor) for factor in self._factors])
+
+    @property
+    def needs(self) -> dict[str, Any]:
+        """As `Beside.columns`. By their names, they are also kept out of other models' dots."""
+        return {f"given({name})": name for name in columns_of(self._factors)}
+
+    @property
+    def covariates(self) -> Covariates:
+        return {
+            factor.label: own for factor, own in zip(self._factors, self._values.T, strict=True)
+        }
+
+    def notes(self) -> list[str]:
+        return []
+
+    def cautions(self, reading: Reading) -> list[str]:
+        return []
+
+    def predictions(self, reading: Reading) -> Array:
+        kind, values = reading.sample.kind, self._values[_rows_of(reading)]
+        if isinstance(kind, Times) and not kind.chosen:
+            raise ArgumentError(
+                f"Give horizon=, the time by which {self.name!r} predicts the risk."
+            )
+        shape = kind.prediction_shape
+        if values.shape[1] != (shape[0] if shape else 1):
+            wanted = f"a column for each of {listing(kind.classes, 12)}" if shape else "one column"
+            raise DataError(f"In the model {self.name!r}, given() needs {wanted}.")
+        return values.reshape(len(values), *shape)
+
+
+@dataclass(frozen=True)
+class Validated:
+    name: str
+    model: Frozen
+    table: Table
+    data: Any
+
+    @cached_property
+    def _built(self) -> tuple[NewRows, Array]:
+        try:
+            return self.model.spec.build(self.data)
+        except DataError as error:
+            raise DataError(f"In the model {self.name!r}: {error}") from None
+
+    @property
+    def needs(self) -> dict[str, Any]:
+        usable = self._built[1]
+        if not usable.any():
+            raise DataError(self.notes()[0])
+        return {} if usable.all() else {f"predictions of {self.name}": np.where(usable, 0, np.nan)}
+
+    @property
+    def covariates(self) -> Covariates:
+        variables = self.model.spec.variables
+        return {one.name: plain_values(self.table[one.name].values) for one in variables}
+
+    def notes(self) -> list[str]:
+        usable = self._built[1]
+        return [] if usable.all() else [f"For {self.name}, {self.model.explain(self.data, usable)}"]
+
+    def cautions(self, reading: Reading) -> list[str]:
+        """Refuses its training rows. Its own repeated rows show how often rows match by chance."""
+        trained = self.model.trained_on
+        new = fingerprints(self._built[0].x[_rows_of(reading)], reading.sample.y)
+        matches = int(np.isin(new, trained).sum())
+        counts = np.unique(trained, return_counts=True)[1]
+        repeated = int(counts[counts > 1].sum())
+        chance = scipy.special.bdtrc(matches - 1, len(new), (repeated + 1) / (len(trained) + 1))
+        finding = f"{matches:,} of these {len(new):,} rows are training rows of {self.name!r}"
+        if (matches and chance < _BY_CHANCE) or np.array_equal(np.sort(new), trained):
+            raise DataError(
+                f"{finding}, which would flatter it. Validate it on other rows, or give its "
+                "formula to have it cross-validated."
+            )
+        return [f"{finding}, or are just like them."] if matches and not repeated else []
+
+    def predictions(self, reading: Reading) -> Array:
+        kind, own = reading.sample.kind, self.model.kind
+        if kind.scored_as != own.scored_as or isinstance(kind, Times) != isinstance(own, Times):
+            theirs, ours = (
+                listing(one.scored_as.classes, 12) or words_for(one).called for one in (own, kind)
+            )
+            raise DataError(
+                f"The model {self.name!r} predicts {theirs}, but here {reading.response.name} has "
+                f"{ours}. Code it in the same way, with the classes in the same order."
+            )
+        horizon = kind.horizon if isinstance(kind, Times) else None
+        rows = self._built[0]
+        return self.model.predict(
+            rows if reading.design.rows is None else rows.among(reading.design.rows), horizon
+        )
