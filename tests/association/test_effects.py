@@ -221,6 +221,12 @@ def test_one_far_row_hides_nothing(counts):
     assert zi.importance("y ~ x", {"x": x, "y": y}, family=family, **QUICK).p_value < 1e-6
 
 
+def test_one_outlier_among_many_events_keeps_the_robust_test():
+    table = TABLE.copy()
+    table.loc[table.time.idxmax(), "a"] = 3
+    assert "few events" not in prose(zi.importance(TIMES, table, **QUICK))
+
+
 def test_a_case_control_sample_keeps_its_power():
     rng = np.random.default_rng(0)
     x = rng.normal(size=25_000)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from zipinf import checks
-from zipinf.association import linear, wide
+from zipinf.association import linear, pooling, wide
 from zipinf.association.finding import Finding, plotted_rows
 from zipinf.association.flexible import FlexibleTests
 from zipinf.association.means import as_outcomes
@@ -46,6 +46,12 @@ def analyse(given: Mapping[str, Any]) -> ImportanceRecord:
     with question.reading.design.memory_guard():
         terms = describe(question.reading.design, question.comparisons)
         test, findings = _test(name, question, answers, terms)
+        others = [
+            _test(name, replace(question, reading=reading), answers._replace(whole=whole), terms)[1]
+            for reading, whole in zip(question.imputed, answers.imputed, strict=True)
+        ]
+    if others:
+        findings = _pooled([findings, *others], question, flexible=test == "flexible")
     sources = question.reading.design.column_sources
     columns = (column for term in terms for one in term.contrasts for column in one.columns)
     p_values = np.array([finding.p_value for finding in findings])
@@ -62,6 +68,14 @@ def analyse(given: Mapping[str, Any]) -> ImportanceRecord:
         drifts=tuple(finding.drift for finding in findings),
         interacts=any(len(sources[column].variables) > 1 for column in columns),
     )
+
+
+def _pooled(tables: list[list[Finding]], question: Question, flexible: bool) -> list[Finding]:
+    kind, alpha = question.reading.sample.kind, question.settings.alpha
+    equations = max(len(kind.classes) - 1, 1) if kind.is_plain else 1
+    widths = [equations * len(tested_columns(one)) for one in question.comparisons]
+    each = zip(zip(*tables, strict=True), widths, strict=True)
+    return [pooling.finding(own, flexible, width, alpha) for own, width in each]
 
 
 def _vet(question: Question, flexible: bool) -> None:

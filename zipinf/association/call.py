@@ -45,7 +45,8 @@ def importance(
         ``"y ~ ."`` to test each variable, or ``"y ~ full(x1 + x2) | reduced(x1)"`` for one test.
         The full model must contain the reduced one.
     data : DataFrame or dict of arrays
-        By default, rows with a missing cell in a column that is used are dropped.
+        By default, rows with a missing cell in a column that is used are dropped. A list of
+        imputed tables is pooled by Rubin's rules.
     learner
         ``"linear"`` tests the term's coefficients in the response's own linear model,
         with robust variances and no seed. ``"lasso"`` and ``"ridge"`` do so with any number of

@@ -142,7 +142,8 @@ class Maximum:
         """For each test, of orthonormal directions in the coordinates of `wald`.
 
         If k events share a score s equally, (Σ s²)² / Σ s⁴ is k. That count is taken from the
-        rows' scores and, as a row may hold many events, from the model too. The larger one holds.
+        rows' scores, and from the model: a row may hold many events, or be one outlier among
+        them. The larger count holds.
         """
         wald, (roots, residuals) = self.wald, self._pearson
         columns = wald.columns(working)
@@ -151,9 +152,11 @@ class Maximum:
         scores = scores @ inverse_root(scores.mT @ scores, 1e-100)
         kurtosis = _largest((scores.mT * np.vecdot(scores, scores)[:, None]) @ scores)
         few = kurtosis * FEW_EVENTS > 1
-        if few.any() and self.span.sample.kind.has_dispersion:
+        if few.any() and residuals.shape[1] == 1:
             weights, variances = wald.units.row_weights, roots.ravel() ** 2
-            dispersion = weights @ (variances * wald.residuals**2) / (weights @ variances)
+            dispersion = 1.0
+            if self.span.sample.kind.has_dispersion:
+                dispersion = weights @ (variances * wald.residuals**2) / (weights @ variances)
             lengths = np.vecdot(columns, columns) / (weights**3 * variances)
             few &= _largest((columns.mT * lengths[:, None]) @ columns) * dispersion * FEW_EVENTS > 1
         return few

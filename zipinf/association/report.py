@@ -93,7 +93,7 @@ class ImportanceResult(Result):
         return row.assign(method="importance", test=self.record.test)
 
     def _sentence(self) -> str:
-        return words.sentence(self.record)
+        return words.sentence(self.record) + self.record.gains.fits.account.pooling
 
     def _cautions(self) -> list[str]:
         return words.cautions(self.record)

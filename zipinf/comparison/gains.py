@@ -1,12 +1,15 @@
 """From gains and their variances to statistics, p-values and intervals."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from zipinf.checks import Array
 from zipinf.multiplicity import adjust
+from zipinf.variance import rubin
 from zipinf.variance.freedom import critical_value, upper_tail
 
 FIGURES = ("estimate", "std_error", "statistic", "p_value", "p_adjusted", "conf_low", "conf_high")
@@ -58,6 +61,34 @@ class Estimates(NamedTuple):
     """Each test's τ, if the data chose it."""
     of_fitting: Array | float = 0.0
     """The part of the variance that the repeats have measured."""
+    each_df: Array | None = None
+    """For imputed tables, each test's own degrees of freedom. `df` is then the least."""
+
+
+def pooled(each: Sequence[Estimates]) -> Estimates:
+    """Of imputed tables, by Rubin's rules."""
+    if len(each) == 1:
+        return each[0]
+
+    def stacked(name: str, of: Sequence[Any] = each) -> Array:
+        return np.array([getattr(one, name) for one in of])
+
+    estimates, variances = stacked("estimate"), stacked("test_variance")
+    added = rubin.between(estimates)
+    interval_variance = stacked("interval_variance").mean(axis=0) + added
+    df = rubin.freedom(estimates, variances, stacked("df").min())
+    losses = [one.losses for one in each]
+    return Estimates(
+        losses=Losses(*(stacked(field.name, losses).mean(axis=0) for field in fields(Losses))),
+        estimate=estimates.mean(axis=0),
+        test_variance=variances.mean(axis=0) + added,
+        interval_variance=interval_variance,
+        std_error=np.sqrt(interval_variance),
+        df=float(df.min()),
+        overlap=None if each[0].overlap is None else stacked("overlap").mean(axis=0),
+        of_fitting=stacked("of_fitting").mean(axis=0),
+        each_df=df,
+    )
 
 
 @dataclass(frozen=True)
@@ -84,7 +115,9 @@ def standardise(estimate: Array, variance: Array) -> Array:
     return np.divide(estimate, np.sqrt(variance), out=certain, where=variance > 0)
 
 
-def further_reach(size: Array, variance: Array, of_fitting: Array | float, z: float) -> Array:
+def further_reach(
+    size: Array, variance: Array, of_fitting: Array | float, z: Array | float
+) -> Array:
     """How much further an interval reaches on the side away from 0, for gains of this size.
 
     The gain of a fitted coefficient is a square, so a larger gain has a larger variance. If that
@@ -115,8 +148,11 @@ def conclude(
     estimate, variance = tested(found.estimate), tested(found.test_variance)
     statistic = standardise(estimate - margin, variance)
     p_value = upper_tail(statistic, found.df)
+    z: Array | float = critical_value(alpha / 2, found.df)
+    if found.each_df is not None:
+        p_value = scipy.special.stdtr(found.each_df, -statistic)
+        z = -scipy.special.stdtrit(found.each_df, alpha / 2)
     p_adjusted = adjusted(p_value)
-    z = critical_value(alpha / 2, found.df)
     reach = z * np.sqrt(tested(found.interval_variance))
     further = further_reach(np.abs(estimate), found.interval_variance, found.of_fitting, z)
     rejections = p_adjusted[None] <= alpha

@@ -106,3 +106,12 @@ def check_strata_method(method: str, strata: Any) -> None:
             f'strata= does not apply to method="{method}", which scores each fold by itself. Use '
             'method="averaged", or leave out strata=, which is conservative.'
         )
+
+
+def check_imputed(method: str, each: str | None, own_loss: bool) -> None:
+    """Refuse what Rubin's rules are not applied to."""
+    if method != "averaged" or each == "shapley" or own_loss:
+        raise ArgumentError(
+            'Imputed tables take only method="averaged" and a built-in criterion, and not '
+            'each="shapley". For the others, give one table at a time.'
+        )

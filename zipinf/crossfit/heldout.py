@@ -94,6 +94,8 @@ class HeldOut:
             facts["n_strata"] = int(self.units.strata.max()) + 1
         if account.kept_cells:
             facts["n_missing_cells"] = account.kept_cells
+        if account.imputations > 1:
+            facts["n_imputations"] = account.imputations
         return facts
 
     def cautions(self) -> list[str]:

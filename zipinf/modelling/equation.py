@@ -1,11 +1,12 @@
 """The coefficients of a linear model, as a reader would use them, with their robust intervals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from zipinf.association import linear
+from zipinf.association import linear, pooling
+from zipinf.association.finding import Effect
 from zipinf.association.span import INTERCEPT
 from zipinf.association.tested import Contrast
 from zipinf.learners.linear.hazards import Hazards, of_cause
@@ -49,25 +50,40 @@ def estimates(
             yield Coefficient(_named(prefix, sample.names[column]), slopes[equation, column])
 
 
-def with_intervals(
-    found: list[Coefficient], sample: Sample, model: Model, causes: tuple[str, ...], alpha: float
-) -> list[Coefficient]:
-    """For the response's own linear fit. An estimate that is not its maximum gets none."""
+def _effects(
+    sample: Sample, model: Model, causes: tuple[str, ...], alpha: float
+) -> dict[str, Effect]:
     contrasts = [Contrast(sample.names[column], "", (column,)) for column in model.columns.tolist()]
     if model.intercept and not sample.kind.needs_intercept:
         contrasts.append(Contrast(_INTERCEPT, "", (INTERCEPT,)))
     if not contrasts:
-        return found
+        return {}
     if sample.kind.has_risk_sets:
         samples = {name: of_cause(sample, code) for code, name in enumerate(causes or ("",), 1)}
     else:
         kind, y, _ = sample.kind.for_association(sample.y)
         samples = {"": replace(sample, kind=kind, y=y)}
-    effects = {
+    return {
         _named(prefix, effect.contrast): effect
         for prefix, own in samples.items()
         for effect in linear.coefficients(own, model, contrasts, alpha)
     }
+
+
+def with_intervals(
+    found: list[Coefficient],
+    samples: Sequence[Sample],
+    model: Model,
+    causes: tuple[str, ...],
+    alpha: float,
+) -> list[Coefficient]:
+    """For the response's own linear fit. An estimate that is not its maximum gets none."""
+    effects, *others = (_effects(sample, model, causes, alpha) for sample in samples)
+    if others:
+        effects = {
+            name: pooling.effect([own, *(one[name] for one in others)], alpha)
+            for name, own in effects.items()
+        }
 
     def completed(one: Coefficient) -> Coefficient:
         effect = effects.get(one.term)

@@ -88,7 +88,7 @@ class FittedModel(Result):
         return pd.DataFrame([row | record.facts])
 
     def _sentence(self) -> str:
-        return words.sentence(self.record)
+        return words.sentence(self.record) + self.record.account.pooling
 
     def _cautions(self) -> list[str]:
         return [*self.record.account.cautions, *self.record.cautions]

@@ -28,6 +28,15 @@ class Account(NamedTuple):
     """Sentences that go wherever the verdict goes."""
     kept_cells: int = 0
     """How many missing cells the rows that are used have."""
+    imputations: int = 1
+    """How many tables are pooled."""
+
+    @property
+    def pooling(self) -> str:
+        """For the end of a methods section."""
+        if self.imputations == 1:
+            return ""
+        return f" Results were pooled over {self.imputations} imputed tables by Rubin's rules."
 
 
 class Selection(NamedTuple):

@@ -1,6 +1,6 @@
 """From some models and a table to the record of `compare`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -20,8 +20,9 @@ from zipinf.crossfit.heldout import HeldOut
 from zipinf.crossfit.parallel import Runner
 from zipinf.crossfit.study import Study
 from zipinf.errors import ArgumentError, DataError
+from zipinf.sample.imputations import read_all, tables_of
 from zipinf.sample.kinds.times import Times
-from zipinf.sample.reader import Beside, Reading, read
+from zipinf.sample.reader import Beside, Reading
 from zipinf.sample.sample import RowLabels, Sample
 from zipinf.sample.splits import Splits
 from zipinf.scoring import measure
@@ -75,10 +76,13 @@ class _Request:
         return [entry for entry in self.entered if not entry.is_outside]
 
     @cached_property
-    def outside(self) -> list[Given | Validated]:
+    def outside(self) -> list[list[Given | Validated]]:
+        """For each imputed table, or the only one."""
+        return [self._outside_of(data) for data in tables_of(self.given["data"])]
+
+    def _outside_of(self, data: Any) -> list[Given | Validated]:
         if not self.validated.any():
             return []
-        data = self.given["data"]
         table = Table(data)
         return [
             Validated(one.name, one.model, table, data)
@@ -89,15 +93,18 @@ class _Request:
         ]
 
     @cached_property
-    def beside(self) -> Beside:
-        needs = {key: value for one in self.outside for key, value in one.needs.items()}
-        return Beside(
-            needs, {key: value for one in self.outside for key, value in one.covariates.items()}
-        )
+    def besides(self) -> list[Beside]:
+        return [
+            Beside(
+                {key: value for one in models for key, value in one.needs.items()},
+                {key: value for one in models for key, value in one.covariates.items()},
+            )
+            for models in self.outside
+        ]
 
-    def read(self, horizon: float | None) -> Reading:
+    def read(self, horizon: float | None) -> list[Reading]:
         formula, options = entries.joint_formula(self.entered), {**self.given, "horizon": horizon}
-        return read(formula, self.given["data"], options, self.rule.labels, self.beside)
+        return read_all(formula, self.given["data"], options, self.rule.labels, self.besides)
 
 
 def _is_stratified_by_class(sample: Sample) -> bool:
@@ -110,14 +117,21 @@ def _is_stratified_by_class(sample: Sample) -> bool:
 @dataclass(frozen=True)
 class _AtHorizon:
     request: _Request
-    reading: Reading
+    readings: Sequence[Reading]
+    """Of each imputed table, or of the only one."""
+
+    @property
+    def reading(self) -> Reading:
+        return self.readings[0]
 
     @cached_property
-    def _lined_up(self) -> tuple[list[Candidate], Sample]:
-        if not self.request.inside:
-            return [], self.reading.sample
-        with self.reading.design.memory_guard():
-            return entries.line_up(self.request.inside, self.reading.design, self.reading.sample)
+    def _lined_up(self) -> tuple[list[Candidate], list[Sample]]:
+        inside, design = self.request.inside, self.reading.design
+        if not inside:
+            return [], [one.sample for one in self.readings]
+        with design.memory_guard():
+            each = [entries.line_up(inside, design, one.sample) for one in self.readings]
+        return each[0][0], [sample for _, sample in each]
 
     @cached_property
     def described(self) -> tuple[Described, ...]:
@@ -155,109 +169,117 @@ class _AtHorizon:
     def _ranks(self, criterion: str | Loss) -> bool:
         return isinstance(criterion, str) and EVERY[criterion].ranks
 
-    def _from_outside(self) -> list[Array]:
-        made = [one.predictions(self.reading) for one in self.request.outside]
+    def _from_outside(self, table: int) -> list[Array]:
+        outside = self.request.outside[table]
+        made = [one.predictions(self.readings[table]) for one in outside]
         if self.reading.sample.kind.scored_as.classes and not all(map(self._ranks, self.criteria)):
-            for one, values in zip(self.request.outside, made, strict=True):
-                if isinstance(one, Given) and not 0 <= values.min() <= values.max() <= 1:
-                    raise DataError(
-                        f"The predictions of {one.name!r} run from {values.min():.3g} to "
-                        f"{values.max():.3g}, but must be probabilities of the event, as from "
-                        "given(percent / 100) or given(plogis(score)). A score serves only for "
-                        '"auc" and "c_index".'
-                    )
+            for one, values in zip(outside, made, strict=True):
+                if isinstance(one, Given):
+                    one.check_probabilities(values)
         return made
 
-    def _predict(self) -> tuple[HeldOut, tuple[str, ...]]:
-        """Every model's predictions of every row, and the cautions about them."""
-        request, (candidates, sample) = self.request, self._lined_up
-        cautions = [note for one in request.outside for note in one.cautions(self.reading)]
-        made, target = (
-            self._from_outside(),
-            measure.target_quantile(self.criteria[0], self.rules.quantile),
-        )
-        study = Study(
-            sample, Splits(np.zeros((1, len(sample.y)), int)), request.runner, request.seed
-        )
-        if candidates:
-            reading = self.reading._replace(sample=sample)
-            study = Study.of(
-                reading, candidates, request.rule, request.runner, request.seed, target
-            )
-        for criterion in self.criteria:
-            measure.check_response(criterion, sample.y, sample.kind, study.splits)
+    def _study(self) -> Study:
+        request, (candidates, samples) = self.request, self._lined_up
+        target = measure.target_quantile(self.criteria[0], self.rules.quantile)
         if not candidates:
-            held = HeldOut(
-                sample.y, sample.kind, sample.units, study.splits, np.stack(made)[None], (), ({},)
-            )
-        else:
-            cautions += study.cautions(candidates)
-            held = study.run(candidates)
-            dealt_evenly = (
-                request.rule.count is not None
-                and request.given["cluster"] is None
-                and sample.weights is None
-            )
-            if dealt_evenly and _is_stratified_by_class(sample):
-                held = predictions.with_level_baselines(held, candidates)
-            if made:
-                held = predictions.joined(held, np.stack(made), request.validated)
-        names = tuple(f"the model {entry.name!r}" for entry in request.entered)
-        return replace(held, models=names), tuple(cautions)
+            one_fold = Splits(np.zeros((1, len(samples[0].y)), int))
+            return Study(samples[0], one_fold, request.runner, request.seed)
+        reading = self.reading._replace(sample=samples[0])
+        return Study.of(reading, candidates, request.rule, request.runner, request.seed, target)
 
-    def _part(self, whole: HeldOut, labels: RowLabels, group: str | None) -> Part:
+    def _predict(self) -> tuple[list[HeldOut], tuple[str, ...]]:
+        """For each table, every model's predictions of every row; and the cautions about them."""
+        candidates, samples = self._lined_up
+        cautions = [note for one in self.request.outside[0] for note in one.cautions(self.reading)]
+        made, study = [self._from_outside(table) for table in range(len(samples))], self._study()
+        for criterion in self.criteria:
+            measure.check_response(criterion, study.sample.y, study.sample.kind, study.splits)
+        if candidates:
+            cautions += study.cautions(candidates)
+        pairs = zip(samples, made, strict=True)
+        return [self._held_out(replace(study, sample=sample), own) for sample, own in pairs], tuple(
+            cautions
+        )
+
+    def _held_out(self, study: Study, made: list[Array]) -> HeldOut:
+        request, candidates, sample = self.request, self._lined_up[0], study.sample
+        names = tuple(f"the model {entry.name!r}" for entry in request.entered)
+        if not candidates:
+            return HeldOut(
+                sample.y,
+                sample.kind,
+                sample.units,
+                study.splits,
+                np.stack(made)[None],
+                names,
+                ({},),
+            )
+        held = study.run(candidates)
+        plain_rows = request.given["cluster"] is None and sample.weights is None
+        if request.rule.count is not None and plain_rows and _is_stratified_by_class(sample):
+            held = predictions.with_level_baselines(held, candidates)
+        if made:
+            held = predictions.joined(held, np.stack(made), request.validated)
+        return replace(held, models=names)
+
+    def _field(self, whole: HeldOut, is_group: bool) -> standings.Field:
         request, draws = self.request, whole.scored()
         ranks = any(map(self._ranks, self.criteria))
-        if group is not None and ranks:
+        if is_group and ranks:
             draws = groups.with_every_class(draws)
             measure.check_response("auc", draws.y, draws.kind, draws.splits)
         linear = all(entry.learner.exact for entry in request.inside)
         scored = predictions.blend(draws, request.validated) if linear else draws
         if ranks:
             scored = predictions.with_exact_ties(scored)
-        same = standings.same_predictions(scored)
         pairs = zip(request.entered, self.described, strict=True)
-        stable = np.array(
-            [entry.learner.stable or one.constant or one.validated for entry, one in pairs]
+        stable = [entry.learner.stable or one.constant or one.validated for entry, one in pairs]
+        same = standings.same_predictions(scored)
+        return standings.Field(scored, draws, same, np.array(stable), request.reference)
+
+    def _part(self, tables: Sequence[HeldOut], labels: RowLabels, group: str | None) -> Part:
+        fields, validated = (
+            [self._field(one, group is not None) for one in tables],
+            self.request.validated,
         )
-        field = standings.Field(scored, draws, same, stable, request.reference)
-        ranked = [
-            standings.rank(field, one, self.rules, request.validated) for one in self.criteria
-        ]
+        ranked = [standings.rank(fields, one, self.rules, validated) for one in self.criteria]
         if len({one.measure.name for one in ranked}) < len(ranked):
             raise ArgumentError("criteria has two functions of one name. Name each with def.")
-        horizon = whole.kind.horizon if isinstance(whole.kind, Times) else None
-        return Part(
-            horizon,
-            group,
-            scored,
-            tuple(ranked),
-            same,
-            labels.only(whole.kind.scored_rows(whole.y)),
-        )
+        kind = tables[0].kind
+        horizon = kind.horizon if isinstance(kind, Times) else None
+        labels = labels.only(kind.scored_rows(tables[0].y))
+        return Part(horizon, group, fields[0].scored, tuple(ranked), fields[0].same, labels)
+
+    def _groups(
+        self, tables: Sequence[HeldOut], labels: RowLabels, by: str, members: Mapping[str, Array]
+    ) -> Iterator[Part]:
+        designs = zip(self.request.besides, self.readings, strict=True)
+        covariates = [beside.with_own(one.design) for beside, one in designs]
+        for name, rows in members.items():
+            try:
+                own = [
+                    groups.within(held, rows, x) for held, x in zip(tables, covariates, strict=True)
+                ]
+                yield self._part(own, labels.only(rows), name)
+            except (DataError, ArgumentError) as error:
+                raise type(error)(f"Where {by} is {name}: {error}") from None
 
     def record(self) -> CompareRecord:
         request, design = self.request, self.reading.design
         by: str | None = None
         members: dict[str, Array] = {}
         if request.given["by"] is not None:
-            by, members = groups.members(design, request.given["by"])
-        labels, parts = RowLabels.of(design.table.index, design.rows), []
+            by, members = groups.members([one.design for one in self.readings], request.given["by"])
+        labels = RowLabels.of(design.table.index, design.rows)
         with design.memory_guard():
-            held, cautions = self._predict()
-            whole = self._part(held, labels, None)
-            covariates = (
-                request.beside.with_own(design) if members and held.kind.has_risk_sets else {}
-            )
-            for name, rows in members.items():
-                try:
-                    parts.append(
-                        self._part(groups.within(held, rows, covariates), labels.only(rows), name)
-                    )
-                except (DataError, ArgumentError) as error:
-                    raise type(error)(f"Where {by} is {name}: {error}") from None
+            tables, cautions = self._predict()
+            whole, held = self._part(tables, labels, None), tables[0]
+            parts = [] if by is None else list(self._groups(tables, labels, by, members))
 
-        notes = [*design.account.notes, *(note for one in request.outside for note in one.notes())]
+        notes = [
+            *design.account.notes,
+            *(note for one in request.outside[0] for note in one.notes()),
+        ]
         if members and (ungrouped := len(held.y) - sum(map(len, members.values()))):
             notes.append(f"Rows in no group, as {by} is missing: {ungrouped:,}.")
         return CompareRecord(

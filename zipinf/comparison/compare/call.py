@@ -46,6 +46,7 @@ def compare(
         elsewhere, are validated as they are. All must have the same response. A list names itself.
     data : DataFrame or dict of arrays
         By default, rows with a missing cell in a column that any model uses are dropped for all.
+        A list of imputed tables is pooled by Rubin's rules.
     criteria : str, function or list
         Any of :func:`zipper`'s. The default is the AUC, the Brier score and the cross-entropy
         (log loss) for classes, and the mean squared error and R² for numbers. Times to an event

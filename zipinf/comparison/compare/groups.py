@@ -1,5 +1,6 @@
 """The held-out predictions of the rows in each group of `by=`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,10 +19,14 @@ from zipinf.sample.splits import Splits
 _MOST_GROUPS = 50
 
 
-def members(design: Design, by: Any) -> tuple[str, dict[str, Array]]:
+def members(designs: Sequence[Design], by: Any) -> tuple[str, dict[str, Array]]:
     """What the column is called, and each group's rows. A row with a missing cell is in none."""
-    column = design.table.option("by", by)
-    values = as_factor(column.take(design.rows)).remove_unused_categories()
+    columns = [design.table.option("by", by) for design in designs]
+    values, *others = (
+        as_factor(one.take(designs[0].rows)).remove_unused_categories() for one in columns
+    )
+    if not all(values.equals(other) for other in others):
+        raise DataError("by= differs between the imputed tables. Give a column that was observed.")
     if not 0 < len(values.categories) <= _MOST_GROUPS:
         raise DataError(
             f"by= has {len(values.categories):,} values, and must have from 1 to {_MOST_GROUPS}. "
@@ -30,7 +35,7 @@ def members(design: Design, by: Any) -> tuple[str, dict[str, Array]]:
     groups = {
         name: np.flatnonzero(values.codes == code) for code, name in enumerate(values.categories)
     }
-    return column.name if np.ndim(by) == 0 else "group", groups
+    return columns[0].name if np.ndim(by) == 0 else "group", groups
 
 
 def within(held: HeldOut, rows: Array, covariates: Covariates) -> HeldOut:

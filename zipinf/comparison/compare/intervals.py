@@ -1,5 +1,6 @@
 """An interval for each model's own score."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import scipy
 from zipinf.checks import Array
 from zipinf.comparison import instability
 from zipinf.scoring.scores import Scorer
-from zipinf.variance import freedom
+from zipinf.variance import freedom, rubin
 from zipinf.variance.units import variance
 
 
@@ -39,6 +40,15 @@ def spread(scorer: Scorer, stable: Array) -> Spread:
     unsettled = instability.unsettled_share(scorer, loss, variances.total)
     added = instability.allowance(unstable, unsettled, variances)
     return Spread(loss, (variances.total + added) / held.units.count, np.minimum(df, scorer.df))
+
+
+def pooled(each: Sequence[Spread]) -> Spread:
+    """Of imputed tables, by Rubin's rules."""
+    if len(each) == 1:
+        return each[0]
+    losses, variances, df = np.stack(each, axis=1)
+    variance = variances.mean(axis=0) + rubin.between(losses)
+    return Spread(losses.mean(axis=0), variance, rubin.freedom(losses, variances, df.mean(axis=0)))
 
 
 def limits(scorer: Scorer, found: Spread, alpha: float) -> tuple[Array, Array]:

@@ -97,6 +97,15 @@ class Given:
             raise DataError(f"In the model {self.name!r}, given() needs {wanted}.")
         return values.reshape(len(values), *shape)
 
+    def check_probabilities(self, values: Array) -> None:
+        if values.min() < 0 or values.max() > 1:
+            raise DataError(
+                f"The predictions of {self.name!r} run from {values.min():.3g} to "
+                f"{values.max():.3g}, but must be probabilities of the event, as from "
+                'given(percent / 100) or given(plogis(score)). A score serves only for "auc" and '
+                '"c_index".'
+            )
+
 
 @dataclass(frozen=True)
 class Validated:

@@ -58,7 +58,8 @@ class CompareResult(Result):
 
         For two classes they are the event's probability. For more, each model has a column for
         each class. Where the scores are means over several draws of the folds, `repeat` says which
-        draw, from 1. Of several horizons, the default is the first.
+        draw, from 1. Of several horizons, the default is the first. Of imputed tables,
+        they are the first's.
 
         Examples
         --------
@@ -111,7 +112,7 @@ class CompareResult(Result):
         return pd.DataFrame([row | held.facts(record.account)])
 
     def _sentence(self) -> str:
-        return words.sentence(self.record)
+        return words.sentence(self.record) + self.record.account.pooling
 
     def _cautions(self) -> list[str]:
         return words.cautions(self.record)

@@ -1,5 +1,6 @@
 """How the models stand under one criterion: their scores, their gains, and which could be best."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from zipinf.scoring import calibration
 from zipinf.scoring.calibration import Calibration
 from zipinf.scoring.measure import Loss, Measure, settle
 from zipinf.scoring.scores import Scorer
+from zipinf.variance import rubin
 
 
 @dataclass(frozen=True)
@@ -90,60 +92,79 @@ class Rules(NamedTuple):
     adjustment: str
 
 
-def rank(field: Field, criterion: str | Loss, rules: Rules, validated: Array) -> Standings:
-    """A `validated` model's own interval does not depend on what it is compared with."""
-    measure = settle(criterion, rules.quantile, field.scored, rules.threshold)
-    if measure.criterion.ideal is not None:
-        return _calibrations(field.scored, measure, rules.alpha)
-    found = _ranked(field, criterion, measure, rules)
+def rank(
+    fields: Sequence[Field], criterion: str | Loss, rules: Rules, validated: Array
+) -> Standings:
+    """There is a field for each imputed table, or just one.
+
+    A `validated` model's own interval does not depend on what it is compared with.
+    """
+    if isinstance(criterion, str) and criterion in calibration.FIGURES:
+        return _calibrations([field.scored for field in fields], criterion, rules)
+    found = _ranked(fields, criterion, rules)
     if validated.all() or not validated.any():
         return found
-    own = _by_themselves(field.scored, validated)
-    alone = Field(own, own, field.same[np.ix_(validated, validated)], field.stable[validated], 0)
-    frozen = _ranked(
-        alone, criterion, settle(criterion, rules.quantile, own, rules.threshold), rules
-    )
+    frozen = _ranked([_by_themselves(field, validated) for field in fields], criterion, rules)
     low, high = found.conf_low.copy(), found.conf_high.copy()
     low[validated], high[validated] = frozen.conf_low, frozen.conf_high
     return replace(found, conf_low=low, conf_high=high)
 
 
-def _by_themselves(held: HeldOut, validated: Array) -> HeldOut:
+def _by_themselves(field: Field, validated: Array) -> Field:
+    held = field.scored
     one_fold = Splits(np.zeros_like(held.splits.labels[:1]))
     names = tuple(np.array(held.models)[validated].tolist())
-    return replace(held, splits=one_fold, predictions=held.predictions[:1, validated], models=names)
+    own = replace(held, splits=one_fold, predictions=held.predictions[:1, validated], models=names)
+    return Field(own, own, field.same[np.ix_(validated, validated)], field.stable[validated], 0)
 
 
-def _calibrations(held: HeldOut, measure: Measure, alpha: float) -> Standings:
+def _calibrations(tables: Sequence[HeldOut], criterion: str, rules: Rules) -> Standings:
     """With several repeats, the means of the figures and of their limits."""
-    figure, count = calibration.FIGURES[measure.name], len(held.models)
-    each = [[figure(Calibration.of(held, own), alpha) for own in one] for one in held.predictions]
-    value, low, high = np.mean(each, axis=0).T
-    none = np.full(count, np.nan)
-    unbeaten = np.zeros((count, count), bool)
+    figure, count = calibration.FIGURES[criterion], len(tables[0].models)
+
+    def figures(held: HeldOut) -> Array:
+        each = [
+            [figure(Calibration.of(held, own), rules.alpha) for own in one]
+            for one in held.predictions
+        ]
+        return np.mean(each, axis=0).T
+
+    measure, *_ = (settle(criterion, rules.quantile, held) for held in tables)
+    values, lows, highs = np.stack([figures(held) for held in tables], axis=1)
+    value, low, high = rubin.limits(values, lows, highs, rules.alpha)
+    if measure.criterion.ideal == 0:
+        low = np.maximum(low, 0)
+    none, unbeaten = np.full(count, np.nan), np.zeros((count, count), bool)
     return Standings(
         measure, value, low, high, none, none, none, none, none, unbeaten, np.inf, None
     )
 
 
-def _ranked(field: Field, criterion: str | Loss, measure: Measure, rules: Rules) -> Standings:
-    scored, same, reference = field.scored, field.same, field.reference
-    quantile, threshold, alpha, adjustment = rules
-    each_draw = Scorer(field.draws, measure)
-    blended = scored.splits.repeats < field.draws.splits.repeats
+def _ranked(fields: Sequence[Field], criterion: str | Loss, rules: Rules) -> Standings:
+    field, (quantile, threshold, alpha, adjustment) = fields[0], rules
+    same, reference = field.same, field.reference
+
+    def scorer_of(held: HeldOut) -> Scorer:
+        return Scorer(held, settle(criterion, quantile, held, threshold))
+
+    scored = each_draw = [scorer_of(one.scored) for one in fields]
+    measure = scored[0].measure
+    blended = field.scored.splits.repeats < field.draws.splits.repeats
     if blended:
-        each_draw = Scorer(field.draws, settle(criterion, quantile, field.draws, threshold))
+        each_draw = [scorer_of(one.draws) for one in fields]
     within_folds = None
     if measure.criterion.ranks:
-        pooled = replace(scored, splits=Splits(np.zeros_like(scored.splits.labels)))
-        found = _figures(Scorer(pooled, measure), field, alpha)
-        paired = _figures(each_draw, field, alpha)
-        within_folds = 1 - paired.loss
-        if not field.draws.frozen:
-            found = covering(found, paired)
+        found = _figures(
+            [Scorer(_in_one_fold(one.scored), measure) for one in fields], field, alpha
+        )
+        within_folds = 1 - found.loss
+        if field.draws.splits.folds > 1:
+            paired = _figures(each_draw, field, alpha)
+            within_folds = 1 - paired.loss
+            found = found if field.draws.frozen else covering(found, paired)
     else:
-        loss = Scorer(scored, measure).whole(0).mean if blended else None
-        found = _figures(each_draw, field, alpha, loss)
+        losses = [one.whole(0).mean for one in scored] if blended else None
+        found = _figures(each_draw, field, alpha, losses)
 
     tested = ~same[:, reference]
     p_value = found.p_value[:, reference]
@@ -167,26 +188,37 @@ def _ranked(field: Field, criterion: str | Loss, measure: Measure, rules: Rules)
         p_value=p_value,
         p_adjusted=p_adjusted,
         beaten_by=beaten_by,
-        df=each_draw.df,
+        df=each_draw[0].df,
         within_folds=within_folds,
     )
 
 
-def _figures(scorer: Scorer, field: Field, alpha: float, loss: Array | None = None) -> _Figures:
-    """`loss` is that of blended predictions, whose variance only the draws can show."""
-    same, spread = field.same, intervals.spread(scorer, field.stable)
-    if loss is not None:
-        spread = spread._replace(loss=loss)
-    low, high = intervals.limits(scorer, spread, alpha)
+def _in_one_fold(held: HeldOut) -> HeldOut:
+    return replace(held, splits=Splits(np.zeros_like(held.splits.labels)))
+
+
+def _figures(
+    scorers: Sequence[Scorer], field: Field, alpha: float, losses: Sequence[Array] | None = None
+) -> _Figures:
+    """`losses` are those of blended predictions, whose variance only the draws can show."""
+    same, spreads = field.same, [intervals.spread(one, field.stable) for one in scorers]
+    if losses is not None:
+        spreads = [one._replace(loss=loss) for one, loss in zip(spreads, losses, strict=True)]
+    spread = intervals.pooled(spreads)
+    low, high = intervals.limits(scorers[0], spread, alpha)
     gain = np.zeros(same.shape)
     gain_low, gain_high, p_value = np.full((3, *same.shape), np.nan)
     if len(same) > 1:
         pairs = np.array(list(permutations(range(len(same)), 2)))
         cells = pairs[:, 0], pairs[:, 1]
         stable = field.stable[pairs].all(axis=1)
-        estimates = averaged.estimate(scorer, Contrasts.of_pairs(pairs), stable)
-        if loss is not None:
-            estimates = estimates._replace(estimate=gains.gain_of(*loss[pairs.T]))
+        each = [averaged.estimate(one, Contrasts.of_pairs(pairs), stable) for one in scorers]
+        if losses is not None:
+            each = [
+                one._replace(estimate=gains.gain_of(*loss[pairs.T]))
+                for one, loss in zip(each, losses, strict=True)
+            ]
+        estimates = gains.pooled(each)
         tests = gains.conclude(estimates, same[cells], alpha, "none")
         gain[cells], p_value[cells] = tests.estimate, tests.p_value
         gain_low[cells], gain_high[cells] = tests.conf_low, tests.conf_high

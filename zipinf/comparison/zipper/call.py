@@ -51,6 +51,7 @@ def zipper(
         ``"y ~ full(x1 + x2) | reduced(x1)"`` for one test, or ``"y ~ ."`` to test each variable.
     data : DataFrame or dict of arrays
         By default, rows with a missing cell in a column that is used are dropped for all models.
+        A list of imputed tables is analysed on the same folds, and pooled by Rubin's rules.
     learner, reduced_learner
         ``"linear"``, ``"lasso"``, ``"ridge"``, ``"forest"``, ``"boosting"``, ``"smooth"``,
         ``"stack"``, a statsmodels model class, :class:`Statsmodels`, a scikit-learn style object,

@@ -20,7 +20,8 @@ from zipinf.errors import ArgumentError
 from zipinf.formula.parser import Formula, parse
 from zipinf.learners.base import Learner
 from zipinf.learners.registry import resolve
-from zipinf.sample.reader import Reading, read
+from zipinf.sample.imputations import read_all
+from zipinf.sample.reader import Reading
 from zipinf.scoring import measure
 from zipinf.scoring.measure import Loss, Measure
 
@@ -31,6 +32,8 @@ class Question:
 
     formula: Formula
     reading: Reading
+    imputed: list[Reading]
+    """Those of any further imputed tables."""
     learners: tuple[Learner, Learner]
     each: str | None
     comparisons: list[plan.Comparison]
@@ -56,6 +59,8 @@ class Answers(NamedTuple):
     measure: Measure
     whole: HeldOut
     """The predictions of every row, whether or not it is scored."""
+    imputed: list[HeldOut]
+    """The same, for any further imputed tables."""
 
 
 def pose(given: Mapping[str, Any]) -> Question:
@@ -67,7 +72,9 @@ def pose(given: Mapping[str, Any]) -> Question:
     orders = _check_shapley(each, given["orders"], settings, learners)
     rule = FoldRule.of(given["folds"], given["repeats"])
 
-    reading = read(formula, given["data"], given, rule.labels)
+    reading, *imputed = read_all(formula, given["data"], given, rule.labels)
+    if imputed:
+        options.check_imputed(settings.method, each, own_loss=callable(given["criterion"]))
     design, sample = reading.design, reading.sample
     options.check_strata_method(settings.method, sample.units.strata)
     criterion = measure.choose(given["criterion"], sample.kind, (full.output, reduced.output))
@@ -86,6 +93,7 @@ def pose(given: Mapping[str, Any]) -> Question:
     return Question(
         formula=formula,
         reading=reading,
+        imputed=imputed,
         learners=learners,
         each=each,
         comparisons=comparisons,
@@ -119,6 +127,7 @@ def fit(question: Question) -> Answers:
     cautions = study.cautions(candidates)
     with reading.design.memory_guard():
         whole = study.run(candidates)
+        imputed = [replace(study, sample=one.sample).run(candidates) for one in question.imputed]
     held = whole.scored()
 
     same_model = contrasts.full[:, 0] == contrasts.reduced[:, 0]
@@ -157,11 +166,15 @@ def fit(question: Question) -> Answers:
             if candidate.is_baseline and candidate.model.intercept
         ),
         cautions=cautions,
+        imputed=tuple(one.scored() for one in imputed),
     )
     if question.players is not None:
         with reading.design.memory_guard():
             fits = _shared_out(fits, question, question.players, study)
-    return Answers(fits, settings, measure.settle(criterion, question.quantile, fits.held), whole)
+    settled, *_ = (
+        measure.settle(criterion, question.quantile, one) for one in (fits.held, *fits.imputed)
+    )
+    return Answers(fits, settings, settled, whole, imputed)
 
 
 def _shared_out(

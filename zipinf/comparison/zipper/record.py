@@ -54,6 +54,8 @@ class Fits:
     cautions: tuple[str, ...] = ()
     shapley: Shares | None = None
     """If given, `contrasts` are of its rows, and `held` has the full and the reduced model."""
+    imputed: tuple[HeldOut, ...] = ()
+    """If `held` is that of the first of some imputed tables, those of the others."""
 
     def repeats_for(self, method: Method) -> slice:
         return slice(1 if method.by_fold and not self.repeats_stated else None)
@@ -128,9 +130,16 @@ def conclude(fits: Fits, settings: Settings, measure: Measure, redraw: bool = Tr
         options.check_margin(settings.margin, measure.name)
     if fits.shapley is not None:
         options.check_shapley_method(settings.method)
+    if fits.imputed:
+        options.check_imputed(settings.method, fits.each, own_loss=measure.losses is not None)
     with limits.memory_for("The losses", fits.held.predictions[0].size, "Use groups."):
         answer = method.answer(problem_of(fits, settings, measure, redraw))
-    estimates = answer.estimates
+        others = [replace(fits, held=held) for held in fits.imputed]
+        answers = [
+            answer,
+            *(method.answer(problem_of(one, settings, measure, redraw)) for one in others),
+        ]
+    estimates = gains.pooled([one.estimates for one in answers])
     if fits.shapley is not None:
         estimates = fits.shapley.widen(estimates)
     found = gains.conclude(
@@ -170,6 +179,9 @@ def _rescore(fits: Fits, old: Measure, given: dict[str, Any]) -> tuple[Fits, Mea
     target = measures.target_quantile(criterion, quantile)
     if fits.baselines and (target is not None or old.criterion.takes_quantile):
         held = held.with_baselines(fits.baselines, target)
+        fits = replace(
+            fits, imputed=tuple(one.with_baselines(fits.baselines, target) for one in fits.imputed)
+        )
     shares = fits.shapley
     if shares is not None:
         shares = shares.rescored(held, old, criterion, quantile)

@@ -65,6 +65,7 @@ class ZipperResult(Result):
         each class. For times they are the risk by the horizon, and for counts the expected count.
         Where the folds were drawn several times, `repeat` says which draw, from 1.
         With ``each="shapley"`` there is a column for each subset, unless they are too many.
+        Of imputed tables, they are the first's.
 
         Examples
         --------
@@ -131,7 +132,7 @@ class ZipperResult(Result):
         return pd.DataFrame([row | held.facts(fits.account)])
 
     def _sentence(self) -> str:
-        return words.sentence(self.record)
+        return words.sentence(self.record) + self.record.fits.account.pooling
 
     def _cautions(self) -> list[str]:
         return cautions(self.record)
