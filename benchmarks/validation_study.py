@@ -17,9 +17,11 @@ ROWS = 1000
 
 class Design(NamedTuple):
     draw: object
-    """From a generator, the number of rows, and whether to censor."""
+    """From a generator, the number of rows, and whether to censor or to lose cells."""
     response: str
     options: dict
+    risk: str = "risk"
+    calibrated: bool = False
 
 
 def _predicted(risk, faithful):
@@ -47,8 +49,27 @@ def sites(rng, n, censored):
     return pd.DataFrame(columns).assign(w=rng.lognormal(0, 0.5, n))
 
 
+def imputed(rng, n, censored):
+    """Ten tables, in which 30% of `b` is drawn from its regression on `a` and the response."""
+    y = rng.random(n) < 0.4
+    a, b = 0.9 * y + rng.normal(size=(2, n))
+    table = pd.DataFrame({"y": y, "a": a, "b": b + 0.3 * a})
+    if not censored:
+        return table
+    gaps, x = rng.random(n) < expit(a - 1.4), np.column_stack([np.ones(n), a, y])
+    slopes, (squares,), *_ = np.linalg.lstsq(x[~gaps], table.b[~gaps])
+    inverse, tables = np.linalg.inv(x[~gaps].T @ x[~gaps]), []
+    for _ in range(10):
+        variance = squares / rng.chisquare(np.sum(~gaps) - 3)
+        drawn = x @ rng.multivariate_normal(slopes, variance * inverse)
+        drawn += np.sqrt(variance) * rng.normal(size=n)
+        tables.append(table.assign(b=table.b.where(~gaps, drawn)))
+    return tables
+
+
 def _of_times(**settings):
-    return Design(partial(times, **settings), "Surv(time, status)", {"horizon": 1, "cause": 1})
+    options, calibrated = {"horizon": 1, "cause": 1}, settings.get("faithful", False)
+    return Design(partial(times, **settings), "Surv(time, status)", options, calibrated=calibrated)
 
 
 DESIGNS = {
@@ -58,11 +79,12 @@ DESIGNS = {
     "45% censored, competing events": _of_times(censoring=0.75, competing=0.4),
     "45% censored, a calibrated model": _of_times(censoring=0.4, faithful=True),
     "Clusters and weights": Design(sites, "y", {"cluster": "site", "weights": "w"}),
+    "30% of a covariate imputed": Design(imputed, "y", {}, "plogis(0.8 * a + 1.2 * b - 1.8)"),
 }
 
 
 def figures(design, table, alpha=0.05):
-    models, options = [f"{design.response} ~ given(risk)"], design.options
+    models, options = [f"{design.response} ~ given({design.risk})"], design.options
     return zi.compare(
         models, table, criteria=CRITERIA, threshold=0.3, alpha=alpha, **options
     ).tidy()
@@ -71,7 +93,7 @@ def figures(design, table, alpha=0.05):
 def covered(design, runs, alpha=0.05, many=2_000_000):
     """Runs by criteria. The truth is from very many rows, with no censoring by the horizon."""
     truth = figures(design, design.draw(np.random.default_rng(0), many, False)).value.to_numpy()
-    if design.draw is not sites and design.draw.keywords.get("faithful"):
+    if design.calibrated:
         truth = np.array([1, 1, 0, truth[-1]])
     tables = (design.draw(np.random.default_rng([26, run]), ROWS, True) for run in range(runs))
     found = (figures(design, table, alpha) for table in tables)

@@ -264,7 +264,7 @@ def test_own_losses_and_quantiles_are_scored_and_stored():
         ({"p": "y ~ a", "q": "y ~ b + nope"}, {}, r"y ~ b \+ nope"),
         ({"p": "y ~ a", "q": "y ~ b + y"}, {}, "among the predictors"),
         ({"p": ("y ~ a", "forrest")}, {}, "In the model 'p'.*forest"),
-        ({"p": LinearRegression()}, {}, r"a formula, or \(formula, learner\)"),
+        ({"p": LinearRegression()}, {}, r"a formula, \(formula, learner\) or a fitted"),
         ({1: "y ~ a", "1": "y ~ b"}, {}, "print differently"),
         ({}, {}, "models must be a dict"),
         ("y ~ a", {}, "models must be a dict"),

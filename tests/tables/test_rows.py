@@ -39,7 +39,7 @@ def test_infinite_cells(column, table, call):
 
 
 def test_the_account_blames_columns_and_zero_weights(table):
-    assert design("y ~ .", table).account == (0, (), (), 0)
+    assert design("y ~ .", table).account == (0, (), (), 0, 1)
     table.loc[[1, 2], "a"], table.loc[2:4, "g"], table.loc[50:, "b"] = np.nan, None, np.nan
     weights = np.where(table.index == 9, 0.0, 1.0)
     account = design("y ~ a + g", table, weights=weights).account

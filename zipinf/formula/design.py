@@ -205,7 +205,7 @@ def build(
     `allow` says which of "Surv", "cbind" and "offset" the caller handles. The rest are refused.
     With `keep_missing`, a missing predictor costs no row. Without `clusters`, copied rows go.
     """
-    table = Table(data)
+    table = Table.of(data)
     given = {key: value for key, value in (options or {}).items() if value is not None}
     extras = {key: table.option(key, value) for key, value in given.items()}
     left = left_side.read(formula, table, cause)

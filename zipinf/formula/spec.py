@@ -45,7 +45,7 @@ class Spec:
         A row is not usable if it has a level that the design has not seen, a term that is
         undefined, or a missing cell where the design kept none. Its columns are all NaN.
         """
-        table = Table(data)
+        table = Table.of(data)
         limits.check_size("The design", len(table), len(self.column_names), "Pass fewer rows.")
         columns = {variable.name: variable.read(table) for variable in self.variables}
         computed = [_compute(recipe, columns, table) for recipe in self.recipes]
@@ -65,7 +65,7 @@ class Spec:
 
     def faults(self, data: Any, unusable: Array) -> list[str]:
         """Why some rows of a table are not usable, in words."""
-        table, faults = Table(data), []
+        table, faults = Table.of(data), []
         explained = np.zeros(len(table), bool)
         for variable in self.variables:
             lacking, blank = variable.read(table).missing, table[variable.name].missing

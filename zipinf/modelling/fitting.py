@@ -23,7 +23,7 @@ from zipinf.learners.predictors import Constant, LinearModel, Predictor
 from zipinf.learners.registry import resolve
 from zipinf.modelling import equation, pooling
 from zipinf.modelling.record import Coefficient, ModelRecord
-from zipinf.sample.imputations import read_all, tables_of
+from zipinf.sample.imputations import read_all
 from zipinf.sample.kinds.numbers import Numbers
 from zipinf.sample.kinds.times import Times
 from zipinf.sample.models import Model
@@ -76,7 +76,7 @@ def build(given: Mapping[str, Any]) -> ModelRecord:
         fitted=fitted.plain(),
         learner=learner.describe(kind),
         output=learner.output,
-        trained_on=_fingerprints(readings, tables_of(given["data"])),
+        trained_on=_fingerprints(readings),
         last_time=float(sample.y[:, 0].max()) if any_time else None,
     )
     return ModelRecord(
@@ -136,11 +136,11 @@ def _coefficients(
     return equation.with_intervals(found, samples, candidate.model, causes, alpha)
 
 
-def _fingerprints(readings: Sequence[Reading], tables: Sequence[Any]) -> Array:
+def _fingerprints(readings: Sequence[Reading]) -> Array:
     """A row that is the same in several imputed tables counts once."""
     design, each = readings[0].design, []
-    for reading, table in zip(readings, tables, strict=True):
-        x = design.spec.build(table)[0].x
+    for reading in readings:
+        x = design.spec.build(reading.design.table)[0].x
         each.append(fingerprints(x if design.rows is None else x[design.rows], reading.sample.y))
     return np.sort(np.append(each[0], np.setdiff1d(each, each[0])))
 

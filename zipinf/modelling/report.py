@@ -18,6 +18,7 @@ from zipinf.report.model import Column, Report, Table
 from zipinf.report.numbers import names, percent, plain
 from zipinf.report.result import Result
 from zipinf.sample.words import words_for
+from zipinf.tables import table as tables
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,10 +46,11 @@ class FittedModel(Result):
         --------
         >>> model = zi.fit("siri ~ abdomen", fat)
         >>> model.predict({"abdomen": [90, 100]}).round(1).tolist()
-        [17.5, 23.8]
+        [17.5, 23.9]
         """
         model = self.record.model
         horizon = model.horizon(None if horizon is None else checks.horizon(horizon))
+        data = tables.Table(data)
         rows, usable = model.spec.build(data)
         if usable.all():
             return model.predict(rows, horizon)

@@ -11,6 +11,7 @@ from zipinf.formula.parser import Formula
 from zipinf.sample.kinds.times import Times
 from zipinf.sample.reader import Beside, Reading, read
 from zipinf.sample.sample import RowLabels
+from zipinf.tables.table import Table
 
 _MOST_TABLES = 200
 
@@ -29,7 +30,7 @@ def tables_of(data: Any) -> list[Any]:
 def _is_table(value: Any) -> bool:
     if isinstance(value, Mapping):
         return all(np.ndim(column) == 1 for column in value.values())
-    return hasattr(value, "columns")
+    return isinstance(value, Table) or hasattr(value, "columns")
 
 
 def read_all(
@@ -52,7 +53,7 @@ def read_all(
     for place, table in enumerate(tables[1:], 1):
         try:
             own = read(formula, table, options, folds, *besides[place : place + 1])
-            readings.append(_like(first, own, table))
+            readings.append(_like(first, own))
         except DataError as error:
             raise DataError(f"In imputed table {place + 1}: {error}") from None
     note = f"The results of {len(tables)} imputed tables are pooled by Rubin's rules."
@@ -61,7 +62,7 @@ def read_all(
     return [first._replace(design=replace(first.design, account=account)), *readings]
 
 
-def _like(first: Reading, own: Reading, table: Any) -> Reading:
+def _like(first: Reading, own: Reading) -> Reading:
     design, sample = own.design, own.sample
     if (
         not RowLabels.of(design.table.index, design.rows)
@@ -86,7 +87,7 @@ def _like(first: Reading, own: Reading, table: Any) -> Reading:
     )
     if learns:
         x = (
-            first.design.spec.build(table)[0]
+            first.design.spec.build(design.table)[0]
             .among(np.arange(len(x)) if design.rows is None else design.rows)
             .x
         )

@@ -5,7 +5,7 @@ intervals come from the units' influence, which allows for the estimated weights
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +19,13 @@ from zipinf.sample.kinds.counts import Counts, Poisson
 from zipinf.sample.kinds.logistic import Logistic
 from zipinf.scoring.criteria import CLIP
 from zipinf.variance.freedom import critical_value, leverage_factor, of_influence
+from zipinf.variance.matrices import inverse_root
 from zipinf.variance.units import Units
 
 # The quantiles at which Harrell puts three, or four, knots.
 _KNOTS = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95)}
 _EVENTS_FOR_FOUR_KNOTS = 100
-_POINTS, _DRAWS = 100, 2_000
+_POINTS, _DRAWS = 40, 2_000
 # For each row. It keeps the regression finite where the predictions separate the outcomes.
 _PENALTY = 1e-8
 
@@ -39,6 +40,13 @@ class _Fit(NamedTuple):
     coefficients: Array
     influence: Array
     """Coefficients by units."""
+
+
+@cache
+def _normal_draws(columns: int) -> Array:
+    """Always the same ones, which are symmetric and have exactly the covariance I."""
+    half = np.random.default_rng(0).standard_normal((_DRAWS // 2, columns))
+    return np.vstack([half, -half]) @ inverse_root(half.T @ half / len(half))
 
 
 def _spline(values: Array, knots: Array) -> Array:
@@ -192,9 +200,8 @@ class Calibration:
         means, slopes = self._means(fit.coefficients @ basis)
         gaps = means - points
         covariance = self._covariance(np.vstack([fit.influence, of_rows]))
-        draws = np.random.default_rng(0).multivariate_normal(
-            np.zeros(len(covariance)), covariance, _DRAWS, check_valid="ignore", method="eigh"
-        )
+        sizes, axes = np.linalg.eigh(covariance)
+        draws = _normal_draws(len(sizes)) @ (axes * np.sqrt(np.maximum(sizes, 0)) @ axes.T)
         draws *= critical_value(alpha / 2, self.units.count - 1) / critical_value(alpha / 2)
         noise, seen = draws[:, :-1] @ (basis * slopes), np.abs(gaps).mean()
 
@@ -206,7 +213,7 @@ class Calibration:
             most = 2 + 10 * noise.std() / seen
             if excess(0) >= 0 or excess(most) <= 0:
                 return 0.0 if excess(0) >= 0 else most
-            return float(scipy.optimize.brentq(excess, 0, most, xtol=1e-4))
+            return float(scipy.optimize.brentq(excess, 0, most, xtol=1e-3))
 
         if seen <= 1e-12 * np.abs(points).max():
             return Figure(value, 0.0, float(np.quantile(np.abs(noise).mean(axis=1), 1 - alpha / 2)))

@@ -31,6 +31,11 @@ class Table:
         if not len(self):
             raise DataError("The table has no rows.")
 
+    @classmethod
+    def of(cls, data: Any) -> "Table":
+        """One that is already a `Table` keeps the columns that it has settled."""
+        return data if isinstance(data, Table) else cls(data)
+
     def __len__(self) -> int:
         return len(self.index)
 

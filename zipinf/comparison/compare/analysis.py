@@ -76,16 +76,17 @@ class _Request:
         return [entry for entry in self.entered if not entry.is_outside]
 
     @cached_property
+    def tables(self) -> list[Table]:
+        return [Table(data) for data in tables_of(self.given["data"])]
+
+    @cached_property
     def outside(self) -> list[list[Given | Validated]]:
         """For each imputed table, or the only one."""
-        return [self._outside_of(data) for data in tables_of(self.given["data"])]
+        return [self._outside_of(table) for table in self.tables]
 
-    def _outside_of(self, data: Any) -> list[Given | Validated]:
-        if not self.validated.any():
-            return []
-        table = Table(data)
+    def _outside_of(self, table: Table) -> list[Given | Validated]:
         return [
-            Validated(one.name, one.model, table, data)
+            Validated(one.name, one.model, table)
             if one.model
             else Given(one.name, one.formula, table)
             for one in self.entered
@@ -104,7 +105,7 @@ class _Request:
 
     def read(self, horizon: float | None) -> list[Reading]:
         formula, options = entries.joint_formula(self.entered), {**self.given, "horizon": horizon}
-        return read_all(formula, self.given["data"], options, self.rule.labels, self.besides)
+        return read_all(formula, self.tables, options, self.rule.labels, self.besides)
 
 
 def _is_stratified_by_class(sample: Sample) -> bool:

@@ -112,12 +112,11 @@ class Validated:
     name: str
     model: Frozen
     table: Table
-    data: Any
 
     @cached_property
     def _built(self) -> tuple[NewRows, Array]:
         try:
-            return self.model.spec.build(self.data)
+            return self.model.spec.build(self.table)
         except DataError as error:
             raise DataError(f"In the model {self.name!r}: {error}") from None
 
@@ -135,7 +134,9 @@ class Validated:
 
     def notes(self) -> list[str]:
         usable = self._built[1]
-        return [] if usable.all() else [f"For {self.name}, {self.model.explain(self.data, usable)}"]
+        return (
+            [] if usable.all() else [f"For {self.name}, {self.model.explain(self.table, usable)}"]
+        )
 
     def cautions(self, reading: Reading) -> list[str]:
         """Refuses its training rows. Its own repeated rows show how often rows match by chance."""
