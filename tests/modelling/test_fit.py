@@ -161,3 +161,17 @@ def test_under_separation_the_penalised_estimates_get_no_intervals():
     model = zi.fit("y ~ a", TABLE.assign(y=TABLE.a > 0))
     assert model.tidy().conf_low.isna().all()
     assert "separation" in model.sentence()
+
+
+def test_one_row_may_be_a_dict_or_a_series():
+    model, row = zi.fit("y ~ a + g", TABLE), FURTHER.iloc[0]
+    for one in (row, {"a": row.a, "g": row.g}):
+        assert_allclose(model.predict(one), model.predict(FURTHER)[:1])
+
+
+def test_two_models_side_by_side():
+    models = {"Small": zi.fit("y ~ a", TABLE), "Large": zi.fit("y ~ a + b", TABLE)}
+    lines = zi.table(models).to_markdown(tabular=True).splitlines()
+    assert float(lines[-1].split("|")[3]) == pytest.approx(
+        models["Large"].tidy().estimate[2], rel=1e-3
+    )

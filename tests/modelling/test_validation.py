@@ -61,6 +61,14 @@ def test_the_slope_of_numbers_has_the_robust_interval():
     assert row.conf_high - row.value == pytest.approx(1.96 * fit.bse.guess, rel=0.03)
 
 
+def test_risks_of_0_or_1_draw_a_caution_and_a_constant_has_no_slope():
+    models = ["any ~ given(a > 0)", "any ~ 1"]
+    result = zi.compare(models, NEW, criteria=["calibration_slope", "ici"])
+    assert "Risks of 0 or 1" in result.sentence()
+    assert np.isnan(result.tidy().value[1])
+    assert result.tidy().conf_high[3] > 0.01
+
+
 @pytest.mark.parametrize("design", ["45% censored, competing events", "Clusters and weights"])
 def test_coverage(design):
     missed = ~validation_study.covered(

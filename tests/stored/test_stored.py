@@ -110,3 +110,25 @@ def test_a_newer_format_is_refused(kind, version):
 
     with pytest.raises(zi.ZipinfError, match=r"newer release.*Upgrade"):
         pickle.loads(pickle.dumps(Newer()))
+
+
+def test_a_result_that_was_stored_without_effects_says_so():
+    old = next(one for one, _ in stored("0.2") if isinstance(one, zi.ImportanceResult))
+    assert "Gain" in str(old)
+    with pytest.raises(zi.ZipinfError, match="stored without effects"):
+        old.effects()
+
+
+def test_fitted_models_effects_and_validations_open_whole():
+    """Each is stored with a member's name, and what that gave."""
+    results, table = stored("0.3-models"), make_table(20)
+    assert len(results) == 11
+    for result, member, figures in results:
+        found = (
+            result.predict(table)
+            if member == "predict"
+            else getattr(result, member)().select_dtypes("number")
+        )
+        np.testing.assert_allclose(found, figures, rtol=1e-9)
+        assert "toprule" in result.summary().to_latex()
+        assert result.plot().has_data()

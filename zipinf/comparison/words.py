@@ -26,7 +26,7 @@ def hypothesis(claim: str, account: Account) -> list[str]:
     return [
         f"Null hypothesis: {claim}, with every variable as recorded, gaps included.",
         "A variable can matter by standing in for another where that is missing. To ask about "
-        "the complete values, analyse multiply imputed tables, as from statsmodels' MICEData.",
+        "the complete values, give a list of imputed tables, as from statsmodels' MICEData.",
     ]
 
 

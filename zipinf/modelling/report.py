@@ -1,6 +1,6 @@
 """A fitted model, and its report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -39,8 +39,8 @@ class FittedModel(Result):
     def predict(self, data: Any, horizon: float | None = None) -> Array:
         """The mean, the event's probability, or the risk by the horizon, for each row of a table.
 
-        The table needs no response. Three or more classes get a column each. A row that cannot be
-        predicted is NaN, with a warning that says why.
+        The table needs no response, and one row may be a dict. Three or more classes get a column
+        each. A row that cannot be predicted is NaN, with a warning that says why.
 
         Examples
         --------
@@ -50,7 +50,10 @@ class FittedModel(Result):
         """
         model = self.record.model
         horizon = model.horizon(None if horizon is None else checks.horizon(horizon))
-        data = tables.Table(data)
+        is_one_row = isinstance(data, Mapping | pd.Series) and not any(
+            map(np.ndim, dict(data).values())
+        )
+        data = tables.Table(pd.DataFrame([dict(data)]) if is_one_row else data)
         rows, usable = model.spec.build(data)
         if usable.all():
             return model.predict(rows, horizon)

@@ -215,11 +215,12 @@ class Calibration:
                 return 0.0 if excess(0) >= 0 else most
             return float(scipy.optimize.brentq(excess, 0, most, xtol=1e-3))
 
-        if seen <= 1e-12 * np.abs(points).max():
-            return Figure(value, 0.0, float(np.quantile(np.abs(noise).mean(axis=1), 1 - alpha / 2)))
-        return Figure(
-            value, value * min(multiple(1 - alpha / 2), 1), value * max(multiple(alpha / 2), 1)
-        )
+        # An index that happens to be very small is no evidence of one below the usual noise.
+        floor = float(np.abs(noise).mean())
+        if seen <= 1e-3 * floor:
+            return Figure(value, 0.0, max(floor, value))
+        low, high = value * multiple(1 - alpha / 2), value * multiple(alpha / 2)
+        return Figure(value, min(low, value), max(high, value, floor))
 
 
 FIGURES = {

@@ -205,12 +205,16 @@ def clipping_cautions(measure: Measure, held: HeldOut) -> list[str]:
     for predictions in map(cases.spread, held.predictions):
         if needed == "positive":
             clipped += int(np.sum((predictions <= 0) & (cases.y > 0)))
+        elif measure.name in ("calibration_slope", "ici") and held.kind.scored_as.classes:
+            clipped += int(np.sum((np.abs(predictions - 0.5) > 0.5 - criteria.CLIP) & counted))
         elif measure.criterion.loss is criteria.cross_entropy:
             ruled_out = criteria.likelihood(cases.y, predictions) < criteria.CLIP
             clipped += int(np.sum(ruled_out & counted))
     if not clipped:
         return []
     fits = "all models" if held.splits.repeats == 1 else "all models and repeats"
+    if measure.criterion.ideal is not None:
+        return [f"Risks of 0 or 1 ({clipped:,} over {fits}) distort the {measure.criterion.label}."]
     return [
         "Held-out predictions that all but ruled out the outcome were clipped "
         f"({clipped:,} over {fits})."

@@ -34,6 +34,7 @@ def _in_order(column: Column, order: list[int]) -> Column:
         limits=limits,
         values=moved(column.values),
         errors=moved(column.errors),
+        resolution=moved(column.resolution),
         evidence=moved(evidence),
         shown=True,
         unit=f"shared {column.unit}",
