@@ -88,6 +88,11 @@ def rare_events(n, rng, slope):
     return d.assign(y=rng.logistic(size=n) < -2.7 + 0.5 * d.z0 + slope * d.x)
 
 
+def rare_beside_normal(n, rng, slope):
+    d = normal(n, rng).assign(x=rng.standard_normal(n))
+    return d.assign(y=rng.logistic(size=n) < -3.5 + 0.5 * d.z0 + slope * d.x)
+
+
 def censored_by_x(n, rng, slope, curved=True):
     """The term x sets the censoring."""
     d = normal(n, rng).assign(x=rng.standard_normal(n))
@@ -157,6 +162,14 @@ IMPORTANCE = {
         "association.maximum.FEW_EVENTS",
         0,
         *of_linear("Cox, 1% events, 40 rows exposed"),
+        runs=1000,
+    ),
+    "A higher limit for rare events": Correction(
+        "association.maximum.events_needed",
+        lambda rows: np.full(len(rows), 5),
+        *pair(
+            "3% events, a normal column", rare_beside_normal, 500, 0.7, learner="linear", repeats=1
+        ),
         runs=1000,
     ),
     "A design effect for few events": Correction(

@@ -17,6 +17,7 @@ from zipinf.variance.matrices import inverse_root
 
 FEW_EVENTS = 5
 """Wald's test is not trusted for a contrast that rests on fewer events than this."""
+_ROWS_AN_EVENT = 6
 # For each row. The first stops a coefficient that would be infinite, and hardly moves any other.
 # The others serve where a term orders the responses so exactly that the fit would overflow.
 _VANISHING_PENALTIES = (1e-9, 1e-6, 1e-4)
@@ -26,6 +27,20 @@ _PENALTY_SHARE = 1e-3
 
 def _largest(matrices: Array) -> Array:
     return np.linalg.eigvalsh(matrices)[:, -1]
+
+
+def _count(values: Array, parts: int = 1) -> Array:
+    """(Σ s²)² / Σ s⁴, in the direction where it is least. A row has so many entries."""
+    values = values @ inverse_root(values.mT @ values, 1e-100)
+    lengths = (
+        np.vecdot(values, values).reshape(len(values), -1, parts).sum(axis=2).repeat(parts, axis=1)
+    )
+    return 1 / (_largest((values.mT * lengths[:, None]) @ values) + 1e-300)
+
+
+def events_needed(rows: Array) -> Array:
+    """Satterthwaite's degrees of freedom count rows, and so are too many where events are rare."""
+    return np.clip(rows / _ROWS_AN_EVENT, FEW_EVENTS, 2 * FEW_EVENTS)
 
 
 @dataclass(frozen=True)
@@ -148,15 +163,20 @@ class Maximum:
         wald, (roots, residuals) = self.wald, self._pearson
         columns = wald.columns(working)
         scores = wald.scores(working, columns).reshape(len(working), *residuals.shape, -1)
-        scores = scores.sum(axis=2)
-        scores = scores @ inverse_root(scores.mT @ scores, 1e-100)
-        kurtosis = _largest((scores.mT * np.vecdot(scores, scores)[:, None]) @ scores)
-        few = kurtosis * FEW_EVENTS > 1
-        if few.any() and residuals.shape[1] == 1:
+        events = _count(scores.sum(axis=2))
+        some = np.flatnonzero(events < 2 * FEW_EVENTS)
+        if not len(some):
+            return np.zeros(len(events), bool)
+        columns, needed = columns[some], np.zeros(len(events))
+        needed[some] = events_needed(_count(columns, parts=residuals.shape[1]))
+        if residuals.shape[1] == 1:
             weights, variances = wald.units.row_weights, roots.ravel() ** 2
             dispersion = 1.0
             if self.span.sample.kind.has_dispersion:
                 dispersion = weights @ (variances * wald.residuals**2) / (weights @ variances)
             lengths = np.vecdot(columns, columns) / (weights**3 * variances)
-            few &= _largest((columns.mT * lengths[:, None]) @ columns) * dispersion * FEW_EVENTS > 1
-        return few
+            modelled = 1 / (
+                dispersion * _largest((columns.mT * lengths[:, None]) @ columns) + 1e-300
+            )
+            events[some] = np.maximum(events[some], modelled)
+        return events < needed

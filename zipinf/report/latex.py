@@ -103,7 +103,7 @@ def _number_length(text: str) -> float:
 
 
 def _width(grid: Grid, column: int, wrap: int) -> float:
-    cells = [row[column] for row in grid.rows]
+    cells = [row[column] for row in grid.rows if not isinstance(row[0], Heading)]
     header = min(_length(grid.header[column]), wrap)
     if not grid.is_numeric(column):
         indent = 2 if column == 0 and grid.has_headings else 0
@@ -138,15 +138,18 @@ class _Panel:
 
     def body(self) -> list[str]:
         columns = [[*self._cells(column)] for column in self.columns]
-        return [" & ".join(row) + r" \\" for row in zip(*columns, strict=True)]
+        lines = [" & ".join(row) for row in zip(*columns, strict=True)]
+        for number, (first, *_) in enumerate(self.grid.rows):
+            if isinstance(first, Heading):
+                heading = rf"\textit{{{_text(first, int(max(self.width, self.wrap)))}}}"
+                lines[number] = rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{{heading}}}"
+        return [line + r" \\" for line in lines]
 
     def _cells(self, column: int) -> Iterator[str]:
         for row, indent in zip(self.grid.rows, self.grid.indents(column), strict=True):
             cell = row[column]
             text = _maths(str(cell)) if isinstance(cell, Number) else _text(cell, self.wrap)
-            if isinstance(cell, Heading):
-                text = rf"\textit{{{text}}}"
-            elif self.grid.is_indented(row, column):
+            if self.grid.is_indented(row, column):
                 text = rf"\quad {text}"
             yield rf"\phantom{{{_maths(indent)}}}{text}" if indent else text
 
