@@ -14,6 +14,7 @@ from benchmarks import validation_study
 from tests.helpers import allowed, prose
 from tests.modelling.tables import FROM_R, KINDS, MODELS, NEW, OLD
 from tests.sample.tables import outcomes
+from zipinf.learners.linear import hazards
 
 CALIBRATION = ["calibration_slope", "oe_ratio", "ici"]
 GIVEN = NEW.assign(risk=expit(NEW.a - 0.5))
@@ -167,6 +168,24 @@ def test_groups_and_horizons_equal_separate_calls():
     assert_allclose(result.predictions(horizon=3).iloc[:, 0], COX.predict(NEW, 3))
     assert "AUC at time 3, g = w" in str(pickle.loads(pickle.dumps(result)))
     assert "time 3" in result.plot("roc", horizon=3, group="v").get_ylabel()
+
+
+@pytest.mark.parametrize("case", MODELS)
+def test_several_horizons_share_their_cox_fits(case, monkeypatch):
+    (formula, options), folds, fits = MODELS[case], NEW.index % 4, []
+    solve = hazards.of_folds
+    monkeypatch.setattr(hazards, "of_folds", lambda *given: fits.append(1) or solve(*given))
+    result = zi.compare([formula], NEW, horizon=[3, 1], folds=folds, **options)
+    assert len(fits) == 1
+    for horizon in (1, 3):
+        found = result.predictions(horizon=horizon).iloc[:, 0]
+        alone = zi.compare([formula], NEW, horizon=horizon, folds=folds, **options)
+        assert_allclose(found, alone.predictions().iloc[:, 0], atol=1e-7)
+    if case == "causes":
+        by_itself = zi.fit(formula, NEW[folds > 0], **options).predict(NEW[folds == 0], 3)
+        assert_allclose(found[folds == 0], by_itself, atol=1e-7)
+    dealt = zi.compare([formula], NEW, horizon=[1, 1.05], **options)
+    assert (dealt.predictions(horizon=1) <= dealt.predictions(horizon=1.05)).all(axis=None)
 
 
 def test_a_small_group_of_cross_validated_rows_is_scored():

@@ -3,109 +3,43 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from zipinf import checks, multiplicity
 from zipinf.checks import Array
 from zipinf.comparison.compare import choices, entries, groups, predictions, standings
-from zipinf.comparison.compare.entries import Entry
-from zipinf.comparison.compare.outside import Given, Validated
+from zipinf.comparison.compare.outside import Given
 from zipinf.comparison.compare.record import CompareRecord, Described, Part
-from zipinf.crossfit import seeds
+from zipinf.comparison.compare.request import Request
 from zipinf.crossfit.fitting import Candidate
-from zipinf.crossfit.folds import FoldRule
 from zipinf.crossfit.heldout import HeldOut
-from zipinf.crossfit.parallel import Runner
 from zipinf.crossfit.study import Study
 from zipinf.errors import ArgumentError, DataError
-from zipinf.sample.imputations import read_all, tables_of
+from zipinf.learners.linear.learner import CoxOverTime
 from zipinf.sample.kinds.times import Times
-from zipinf.sample.reader import Beside, Reading
+from zipinf.sample.reader import Reading
 from zipinf.sample.sample import RowLabels, Sample
 from zipinf.sample.splits import Splits
 from zipinf.scoring import measure
 from zipinf.scoring.measure import EVERY, Loss
-from zipinf.tables.table import Table
 
 
 def analyse(given: Mapping[str, Any]) -> CompareRecord:
     """From the arguments of `compare`, by name."""
-    entered = entries.read(given["models"], given["learner"])
-    names = [entry.name for entry in entered]
-    reference = names[0] if given["reference"] is None else str(given["reference"])
-    request = _Request(
-        given={**given, **choices.response_options(given, entered)},
-        entered=entered,
-        reference=names.index(checks.choice("reference", reference, names)),
-        alpha=checks.level(given["alpha"]),
-        adjustment=multiplicity.check_name(given["adjust"]),
-        seed=seeds.root(given["rng"]),
-        runner=Runner.of(given["n_jobs"], given["progress"]),
-        rule=FoldRule.of(given["folds"], given["repeats"]),
-    )
+    request = Request.of(given)
     # All the horizons are read first, so that none is refused after the fits of another.
-    each = [
-        _AtHorizon(request, request.read(one))
-        for one in choices.horizons_of(given["horizon"], entered)
-    ]
+    horizons = choices.horizons_of(given["horizon"], request.entered)
+    each = [_AtHorizon(request, request.read(one)) for one in horizons]
+    if len(each) > 1:
+        # The earliest has the fewest events, which the folds must share out.
+        earliest = each[int(np.argmin(np.array(horizons)))]
+        shared = _Shared(earliest.study().splits, [CoxOverTime() for _ in earliest.readings])
+        each = [replace(one, shared=shared) for one in each]
     first, *others = (one.record() for one in each)
     further = [*first.further, *(part for record in others for part in record.parts)]
     cautions = (caution for record in (first, *others) for caution in record.cautions)
     return replace(first, further=tuple(further), cautions=tuple(dict.fromkeys(cautions)))
-
-
-@dataclass(frozen=True)
-class _Request:
-    given: Mapping[str, Any]
-    entered: Sequence[Entry]
-    reference: int
-    alpha: float
-    adjustment: str
-    seed: int
-    runner: Runner
-    rule: FoldRule
-
-    @cached_property
-    def validated(self) -> Array:
-        return np.array([entry.is_outside for entry in self.entered])
-
-    @cached_property
-    def inside(self) -> list[Entry]:
-        return [entry for entry in self.entered if not entry.is_outside]
-
-    @cached_property
-    def tables(self) -> list[Table]:
-        return [Table(data) for data in tables_of(self.given["data"])]
-
-    @cached_property
-    def outside(self) -> list[list[Given | Validated]]:
-        """For each imputed table, or the only one."""
-        return [self._outside_of(table) for table in self.tables]
-
-    def _outside_of(self, table: Table) -> list[Given | Validated]:
-        return [
-            Validated(one.name, one.model, table)
-            if one.model
-            else Given(one.name, one.formula, table)
-            for one in self.entered
-            if one.is_outside
-        ]
-
-    @cached_property
-    def besides(self) -> list[Beside]:
-        return [
-            Beside(
-                {key: value for one in models for key, value in one.needs.items()},
-                {key: value for one in models for key, value in one.covariates.items()},
-            )
-            for models in self.outside
-        ]
-
-    def read(self, horizon: float | None) -> list[Reading]:
-        formula, options = entries.joint_formula(self.entered), {**self.given, "horizon": horizon}
-        return read_all(formula, self.tables, options, self.rule.labels, self.besides)
 
 
 def _is_stratified_by_class(sample: Sample) -> bool:
@@ -115,11 +49,20 @@ def _is_stratified_by_class(sample: Sample) -> bool:
     )
 
 
+class _Shared(NamedTuple):
+    """What several horizons have in common."""
+
+    splits: Splits
+    learners: list[CoxOverTime]
+    """For each table."""
+
+
 @dataclass(frozen=True)
 class _AtHorizon:
-    request: _Request
+    request: Request
     readings: Sequence[Reading]
     """Of each imputed table, or of the only one."""
+    shared: _Shared | None = None
 
     @property
     def reading(self) -> Reading:
@@ -179,12 +122,17 @@ class _AtHorizon:
                     one.check_probabilities(values)
         return made
 
-    def _study(self) -> Study:
+    def study(self) -> Study:
         request, (candidates, samples) = self.request, self._lined_up
         target = measure.target_quantile(self.criteria[0], self.rules.quantile)
         if not candidates:
             one_fold = Splits(np.zeros((1, len(samples[0].y)), int))
             return Study(samples[0], one_fold, request.runner, request.seed)
+        if self.shared is not None:
+            own_folds = request.rule.count is None
+            return Study(
+                samples[0], self.shared.splits, request.runner, request.seed, target, own_folds
+            )
         reading = self.reading._replace(sample=samples[0])
         return Study.of(reading, candidates, request.rule, request.runner, request.seed, target)
 
@@ -192,17 +140,18 @@ class _AtHorizon:
         """For each table, every model's predictions of every row; and the cautions about them."""
         candidates, samples = self._lined_up
         cautions = [note for one in self.request.outside[0] for note in one.cautions(self.reading)]
-        made, study = [self._from_outside(table) for table in range(len(samples))], self._study()
-        for criterion in self.criteria:
+        made, study = [self._from_outside(table) for table in range(len(samples))], self.study()
+        for criterion in self.criteria if self.shared is None else ():
             measure.check_response(criterion, study.sample.y, study.sample.kind, study.splits)
         if candidates:
             cautions += study.cautions(candidates)
-        pairs = zip(samples, made, strict=True)
-        return [self._held_out(replace(study, sample=sample), own) for sample, own in pairs], tuple(
-            cautions
-        )
+        tables = [
+            self._held_out(replace(study, sample=sample), made[table], table)
+            for table, sample in enumerate(samples)
+        ]
+        return tables, tuple(cautions)
 
-    def _held_out(self, study: Study, made: list[Array]) -> HeldOut:
+    def _held_out(self, study: Study, made: list[Array], table: int) -> HeldOut:
         request, candidates, sample = self.request, self._lined_up[0], study.sample
         names = tuple(f"the model {entry.name!r}" for entry in request.entered)
         if not candidates:
@@ -215,6 +164,11 @@ class _AtHorizon:
                 names,
                 ({},),
             )
+        if self.shared is not None:
+            cox = self.shared.learners[table]
+            candidates = [
+                one._replace(learner=cox) if one.learner.exact else one for one in candidates
+            ]
         held = study.run(candidates)
         plain_rows = request.given["cluster"] is None and sample.weights is None
         if request.rule.count is not None and plain_rows and _is_stratified_by_class(sample):
@@ -226,7 +180,7 @@ class _AtHorizon:
     def _field(self, whole: HeldOut, is_group: bool) -> standings.Field:
         request, draws = self.request, whole.scored()
         ranks = any(map(self._ranks, self.criteria))
-        if is_group and ranks:
+        if ranks and (is_group or self.shared is not None):
             draws = groups.with_every_class(draws)
             measure.check_response("auc", draws.y, draws.kind, draws.splits)
         linear = all(entry.learner.exact for entry in request.inside)

@@ -11,7 +11,7 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.learners.base import Split
-from zipinf.learners.linear import one_split
+from zipinf.learners.linear import many_splits, one_split
 from zipinf.learners.predictors import LinearModel, Predictor
 from zipinf.sample.kinds.times import Cox, Times
 from zipinf.sample.models import Model
@@ -62,7 +62,7 @@ class Hazards(Predictor):
         slopes = np.zeros((len(self.slopes), x.shape[1]))
         slopes[:, self.columns] = self.slopes
         ratios = Cox.risks(slopes @ x.T - (self.slopes @ self.centre)[:, None], np.ones(()))
-        jumps = self.jumps[:, self.times <= self.horizon]
+        jumps = self.jumps[:, (self.times <= self.horizon) & self.jumps.any(axis=0)]
         if len(jumps) == 1 or not jumps.size:
             return -np.expm1(-jumps[0].sum() * ratios[0])
         starts = np.unique(np.linspace(0, jumps.shape[1], _MOST_STEPS, endpoint=False).astype(int))
@@ -100,3 +100,41 @@ def cause_specific(split: Split, model: Model) -> Hazards:
                 LinearModel(own.kind, np.arange(0), np.zeros(0), np.zeros(1), np.zeros((1, 0)))
             )
     return Hazards.of(models, split, split.kind.horizon)
+
+
+def of_folds(splits: Sequence[Split], model: Model) -> list[Hazards | None]:
+    """As `cause_specific` for many splits of one sample at once. None leaves a split to that."""
+    sample, columns = splits[0].sample, model.columns
+    assert isinstance(sample.kind, Times)
+    causes, centre = int(sample.y[:, 1].max()), sample.x[:, columns].mean(axis=0)
+    times = np.unique(sample.y[sample.y[:, 1] > 0, 0])
+    slopes, jumps = (
+        np.zeros((len(splits), causes, len(columns))),
+        np.zeros((len(splits), causes, len(times))),
+    )
+    solved, centred = np.ones(len(splits), bool), sample.x[:, columns] - centre
+    for cause in range(causes):
+        own = of_cause(sample, cause + 1)
+        if not own.y[:, 1].any():
+            continue
+        cox = Cox(own.y, np.inf)
+        places = np.searchsorted(times, cox.sets.times)
+        fits = many_splits.fold_fits(
+            [replace(one, sample=own) for one in splits], model.alone(), [()]
+        )
+        for number, (split, fit) in enumerate(zip(splits, fits, strict=True)):
+            if fit is None:
+                solved[number] = False
+                continue
+            linear = fit.basis.model(own.kind, fit.coefficients[0])
+            slopes[number, cause, np.searchsorted(columns, linear.columns)] = linear.slopes[0]
+            weights = sample.units.row_weights.copy()
+            weights[split.test] = 0
+            at_events = cox.jumps(centred @ slopes[number, cause], weights)
+            jumps[number, cause] = np.bincount(places, at_events, len(times))
+    return [
+        Hazards(columns, centre, slopes[number], times, jumps[number], sample.kind.horizon)
+        if solved[number]
+        else None
+        for number in range(len(splits))
+    ]

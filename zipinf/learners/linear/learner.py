@@ -6,11 +6,13 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.errors import LearnerError
+from zipinf.formula.new_rows import take
 from zipinf.learners.base import Learner, Split
 from zipinf.learners.linear import hazards, many_splits, one_split
+from zipinf.learners.linear.hazards import Hazards
 from zipinf.learners.predictors import Predictor
 from zipinf.sample.kinds.base import Kind
-from zipinf.sample.kinds.times import Competing
+from zipinf.sample.kinds.times import Competing, Times
 from zipinf.sample.models import Model, families
 from zipinf.sample.sample import Sample
 from zipinf.sample.words import words_for
@@ -74,9 +76,34 @@ class Linear(Learner):
         interact = levels is not None and levels.interact
         imputes = any(interact or not gap.flagged for gap in gaps)
         apart = any(model.add or not model.intercept for model in models)
-        if imputes or apart or _competes(splits[0].sample.kind):
+        if imputes or apart:
             yield from super().predict_together(splits, models)
-            return
+        elif self.uses_hazards(splits[0].sample.kind):
+            yield from self._risks_together(splits, models)
+        else:
+            yield from self._relatives_together(splits, models)
+
+    def uses_hazards(self, kind: Kind) -> bool:
+        """Whether its predictions need whole baseline hazards."""
+        return _competes(kind)
+
+    def hazards(self, splits: Sequence[Split], model: Model) -> list[Hazards | None]:
+        return hazards.of_folds(splits, model)
+
+    def _risks_together(
+        self, splits: Sequence[Split], models: Sequence[Model]
+    ) -> Iterator[Array | None]:
+        sample = splits[0].sample
+        assert isinstance(sample.kind, Times)
+        each = [self.hazards(splits, model) for model in models]
+        for split, *fits in zip(splits, *each, strict=True):
+            x = take(sample.x, split.test)
+            risks = [fit.at(sample.kind.horizon).predict(x) for fit in fits if fit is not None]
+            yield np.stack(risks) if len(risks) == len(models) else None
+
+    def _relatives_together(
+        self, splits: Sequence[Split], models: Sequence[Model]
+    ) -> Iterator[Array | None]:
         solve = many_splits.maximum_likelihood
         if _is_least_squares(splits[0].sample):
             solve = many_splits.least_squares
@@ -91,3 +118,18 @@ class Linear(Learner):
             else:
                 solved = [block for block in blocks if block is not None]
                 yield np.concatenate(solved)[order] if len(solved) == len(blocks) else None
+
+
+class CoxOverTime(Linear):
+    """Keeps its fits to one table's folds, which then serve for every horizon."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Model, list[Hazards | None]] = {}
+
+    def uses_hazards(self, kind: Kind) -> bool:
+        return True
+
+    def hazards(self, splits: Sequence[Split], model: Model) -> list[Hazards | None]:
+        if model not in self._kept:
+            self._kept[model] = super().hazards(splits, model)
+        return self._kept[model]

@@ -6,13 +6,14 @@ the maximum likelihood estimate does not exist.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from zipinf.checks import Array
 from zipinf.learners.base import Split, gather
-from zipinf.learners.linear.basis import factorise, invert_factor, orthonormal
-from zipinf.learners.linear.likelihood import unpenalised
+from zipinf.learners.linear.basis import Basis, factorise, invert_factor, orthonormal
+from zipinf.learners.linear.likelihood import Regression, unpenalised
 from zipinf.learners.linear.one_split import BATCH_CELLS
 from zipinf.sample.models import Model
 
@@ -89,9 +90,29 @@ def _by_width(
         yield positions, 1 + np.searchsorted(columns, [drops[position] for position in positions])
 
 
+class FoldFit(NamedTuple):
+    basis: Basis
+    regression: Regression
+    """These two are of all the rows."""
+    coefficients: Array
+    """Of each model on one fold's training rows, in that basis."""
+
+
 def maximum_likelihood(
     splits: Sequence[Split], base: Model, drops: Sequence[tuple[int, ...]]
 ) -> Iterator[Array | None]:
+    for split, fit in zip(splits, fold_fits(splits, base, drops), strict=True):
+        if fit is None:
+            yield None
+            continue
+        beta, q = fit.coefficients, fit.regression.q
+        eta = (beta.reshape(-1, len(q)) @ q.take(split.test, axis=1)).reshape(*beta.shape[:2], -1)
+        yield fit.regression.predictions(eta)
+
+
+def fold_fits(
+    splits: Sequence[Split], base: Model, drops: Sequence[tuple[int, ...]]
+) -> Iterator[FoldFit | None]:
     """A training set is the whole sample with no weight on its test rows.
 
     The fit to all rows only gives the start and the curvature. Each problem is then solved to its
@@ -123,8 +144,6 @@ def maximum_likelihood(
             spread = np.eye(len(q)) - (q_test * share) @ q_test.T
             unique = invert_factor(spread, 1 / _LEAST_SPREAD) is not None
             if unique and converged[:, number].all():
-                beta = coefficients[:, number]
-                eta = (beta.reshape(-1, len(q)) @ q_test).reshape(*beta.shape[:2], -1)
-                yield regression.predictions(eta)
+                yield FoldFit(basis, regression, coefficients[:, number])
             else:
                 yield None
