@@ -100,6 +100,13 @@ def test_a_factors_lines_stay_together(result):
     assert "Gain" in result.to_text(columns=["estimate", "p_value"])
 
 
+def test_many_levels_do_not_push_other_terms_off_the_screen():
+    table = make_table(400).assign(level=np.arange(400) % 40)
+    printed = str(zi.importance("I(y + level) ~ factor(level) + b", table, repeats=1))
+    assert "\nb " in printed
+    assert "11 rows are left out" in printed
+
+
 def test_each_effect_has_the_digits_that_its_interval_needs():
     table = TABLE.assign(a=1e4 * TABLE.a, b=TABLE.b / 1e3)
     result = zi.importance("y ~ a + b", table)

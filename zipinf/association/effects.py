@@ -11,8 +11,8 @@ from zipinf.association.wald import Estimates, WaldTests
 from zipinf.checks import Array
 from zipinf.variance.freedom import hotelling_reach
 
-FIGURES = 7
-"""How many numbers an `Effect` has."""
+FIGURES, CAUTIOUS = 7, 4
+"""How many numbers an `Effect` has, and the place of its flag among them."""
 
 
 def as_matrix(contrasts: Sequence[Contrast]) -> tuple[list[int], Array]:

@@ -206,15 +206,15 @@ class _ByLikelihood(_ByLeastSquares):
             irregular[some] |= self.fit.rests_on_few_events(working)
         figures[infinite, 0] *= np.inf
         figures[irregular, 1:] = np.nan
-        figures[irregular, 4] = True
+        figures[irregular, effects.CAUTIOUS] = True
 
         for place in self._affordable(np.flatnonzero(irregular), owners):
             direction = directions[:, [place]]
             lost = orthonormal(direction.reshape(len(self.outcomes), -1).sum(axis=0)[:, None])
             if profile := self._profile(direction, lost):
-                figures[place, :4] = *profile.interval(self.alpha), profile.p_value
+                figures[place, : effects.CAUTIOUS] = *profile.interval(self.alpha), profile.p_value
             else:
-                figures[place, 4] = False
+                figures[place, effects.CAUTIOUS] = False
         return figures
 
     def _affordable(self, places: Array, owners: Array) -> Array:

@@ -9,6 +9,7 @@ neighbours in such a covariate, as on near dates, and for rows that tie in all t
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from zipinf.checks import Array
 from zipinf.variance.units import Units, codes
@@ -17,6 +18,7 @@ from zipinf.variance.units import Units, codes
 _MANY_VALUES, _MOST_DISTINCT = 6, 0.8
 # Of the sum of the two z scores. It is low, since a false alarm only costs some rows.
 _ENOUGH = 2.0
+_FEW_CODES = 5
 # If the covariates' values make cells with this many units on average, their means cost little.
 _UNITS_PER_CELL = 10
 _RUN = 4
@@ -57,6 +59,12 @@ def neighbours(tied: Array) -> Array:
     return codes((np.cumsum(sizes) - sizes)[tied] // _RUN)
 
 
+def _enough(codes_tried: int) -> float:
+    """Among many covariates the limit rises, so that false alarms are no more than among a few."""
+    chance = scipy.special.ndtr(-_ENOUGH / np.sqrt(2)) * min(_FEW_CODES / codes_tried, 1)
+    return float(-np.sqrt(2) * scipy.special.ndtri(chance))
+
+
 def _whole_rows(columns: list[Array]) -> Array:
     """The groups of rows that tie in every covariate."""
     groups = columns[0]
@@ -76,7 +84,7 @@ def find(z: Array, r: Array, u: Array, units: Units) -> Ties:
 
     columns = [np.unique(column, return_inverse=True)[1] for column in z.T]
     found = [max(tied, neighbours(tied), key=evidence) for tied in filter(is_coded, columns)]
-    found = [groups for groups in found if evidence(groups) > _ENOUGH]
+    found = [groups for groups in found if evidence(groups) > _enough(len(found))]
     if len(columns) > 1:
         cells = _whole_rows(columns)
         are_large = cells.max() + 1 <= units.count / _UNITS_PER_CELL

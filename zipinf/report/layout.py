@@ -210,6 +210,12 @@ def _rows(table: Table, options: Options) -> tuple[list[int], list[str]]:
         return rows, []
     order = f" by {column.header}" if sort else ""
     shown = rows[: options.max_rows]
+    if table.grouped:
+        # Every name's first row comes before any name's further rows.
+        firsts = {own[0] for own in places.values()}
+        kept_rows = set(sorted(rows, key=lambda row: row not in firsts)[: options.max_rows])
+        shown = [row for row in rows if row in kept_rows]
+        return shown, [f"{len(rows) - len(shown):,} rows are left out here. Exports have them all."]
     return shown, [
         f"The first {len(shown)} rows{order} are shown, and {len(rows) - len(shown):,} are left "
         "out; tidy() has them all."
