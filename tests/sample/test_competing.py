@@ -71,6 +71,11 @@ def test_labels_give_what_codes_do(status):
         (NEW, {"cause": 7}, "Its events are '1', '2', '3'"),
         (NEW.assign(status=NEW.status + 1), {"cause": 1}, "none is plainly the censoring"),
         (NEW.assign(status=NEW.g), {"cause": "v"}, r"factor\(status, levels="),
+        (
+            NEW.assign(status=NEW.g.map({"u": "alive", "v": "dead", "w": "dead."})),
+            {"cause": "dead"},
+            "alike",
+        ),
         (NEW, {"cause": 1, "criterion": "c_index"}, "competing"),
     ],
 )

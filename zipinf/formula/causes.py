@@ -1,6 +1,7 @@
 """The status of `Surv()` when `cause=` names one of several events that rule each other out."""
 
 import re
+import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ def read(status: Factor, table: Table, rows: Array | None, cause: Any) -> Causes
             f"The status {status.label!r} has {len(labels):,} values, and the limit is "
             f"{_MOST_CAUSES} causes. Merge the rare ones."
         )
+    _check_spelling(status.label, labels)
     censored = _censored(status, table, computed, labels)
     causes = [one for one in labels if one != censored]
     if (chosen := label(cause)) not in causes:
@@ -50,6 +52,17 @@ def read(status: Factor, table: Table, rows: Array | None, cause: Any) -> Causes
         )
     ordered = (censored, chosen, *(one for one in causes if one != chosen))
     return Causes(np.array([ordered.index(one) for one in labels])[values.codes], ordered)
+
+
+def _check_spelling(name: str, labels: list[str]) -> None:
+    """A slip of the pen would turn an event, or a censoring, into a competing event."""
+    seen: dict[str, str] = {}
+    for one in labels:
+        folded = unicodedata.normalize("NFKC", one).casefold().strip(" .,;:!?*'\"")
+        if (other := seen.setdefault(folded, one)) != one:
+            raise DataError(
+                f"The status {name!r} has both {other!r} and {one!r}. Spell them alike."
+            )
 
 
 def _censored(status: Factor, table: Table, computed: Any, labels: list[str]) -> str:
