@@ -116,7 +116,16 @@ def test_coarse_rows_match_by_chance_and_are_not_refused():
     model = zi.fit("any ~ g", OLD)
     assert "training rows" not in prose(zi.compare([model], NEW))
     with pytest.raises(zi.ZipinfError, match="training rows"):
-        zi.compare([model], OLD)
+        zi.compare([model], OLD[50:])
+
+
+def test_a_narrower_population_matches_more_often_and_is_not_refused():
+    rng = np.random.default_rng(0)
+    old, new = (
+        {"age": rng.normal(60, spread, 600).round(), "y": rng.random(600) < 0.3}
+        for spread in (25, 3)
+    )
+    assert zi.compare([zi.fit("y ~ age", old)], new).glance().n_obs[0] == 600
 
 
 def test_rows_that_any_model_cannot_predict_are_dropped_for_all():

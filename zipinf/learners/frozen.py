@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, warn
@@ -15,11 +16,20 @@ from zipinf.report.numbers import plain
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.kinds.times import Times
 
+# Rows are a model's own if they would match its training rows with less chance than this.
+_BY_CHANCE = 1e-6
+# Another population may have the training rows' common patterns this many times as often.
+_SHIFT = 5
+
 
 def fingerprints(x: Array, y: Array) -> Array:
     """A hash of each row's columns and response, which rounding error does not change."""
     cells = np.column_stack([x, y.reshape(len(y), -1)[:, 0]]).astype(np.float32) + 0.0
     return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()
+
+
+def hashed(labels: pd.Index) -> Array:
+    return pd.util.hash_pandas_object(labels, index=False).to_numpy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +48,32 @@ class Frozen:
     """The `fingerprints` of its training rows, sorted."""
     last_time: float | None = None
     """The end of its follow-up, if it can predict the risk by any time until then."""
+    labelled: Array | None = None
+    """Each training row's `hashed` label in the table's index, and below it its fingerprint."""
+
+    def own_rows(self, prints: Array, labels: Array) -> tuple[int, bool]:
+        """How many of some rows seem to be its training rows, and whether they must be.
+
+        The training rows that repeat each other show how often coarse rows match by chance.
+        """
+        matches = int(np.isin(prints, self.trained_on).sum())
+        counts = np.unique(self.trained_on, return_counts=True)[1]
+        repeated = int(counts[counts > 1].sum())
+        chance = min(_SHIFT * (repeated + 1) / (len(self.trained_on) + 1), 1.0)
+        certain = np.array_equal(np.sort(prints), self.trained_on)
+        certain |= (
+            matches > 0 and scipy.special.bdtrc(matches - 1, len(prints), chance) < _BY_CHANCE
+        )
+        if self.labelled is not None:
+            _, theirs, ours = np.intersect1d(labels, self.labelled[0], return_indices=True)
+            all_alike = np.array_equal(prints[theirs], self.labelled[1, ours])
+            commonest = counts.max() / counts.sum()
+            certain |= (
+                all_alike
+                and len(np.unique(prints[theirs])) > 1
+                and commonest ** len(ours) < _BY_CHANCE
+            )
+        return (matches if certain or not repeated else 0), bool(certain)
 
     def horizon(self, asked: float | None) -> float | None:
         """The one at which it will predict."""

@@ -17,7 +17,7 @@ from zipinf.learners import fitted as fitting
 from zipinf.learners.adapting import adapt, imputed
 from zipinf.learners.base import Split
 from zipinf.learners.fitted import Fitted
-from zipinf.learners.frozen import Frozen, fingerprints
+from zipinf.learners.frozen import Frozen, fingerprints, hashed
 from zipinf.learners.linear import hazards
 from zipinf.learners.predictors import Constant, LinearModel, Predictor
 from zipinf.learners.registry import resolve
@@ -29,7 +29,7 @@ from zipinf.sample.kinds.times import Times
 from zipinf.sample.models import Model
 from zipinf.sample.order import content_order
 from zipinf.sample.reader import Reading
-from zipinf.sample.sample import Sample
+from zipinf.sample.sample import RowLabels, Sample
 from zipinf.sample.words import words_for
 
 # The spread of its own predictions is taken from at most this many rows.
@@ -61,7 +61,7 @@ def build(given: Mapping[str, Any]) -> ModelRecord:
         fitted, own = _fitted(candidate, splits, any_time)
         found = _coefficients(fitted, candidate, splits, causes, alpha)
 
-    words = words_for(kind)
+    words, prints = words_for(kind), _fingerprints(readings)
     facts, described = words.facts(sample.y), words.describe(response.name, sample.y)
     if given["horizon"] is None:
         facts.pop("horizon", None)
@@ -76,7 +76,11 @@ def build(given: Mapping[str, Any]) -> ModelRecord:
         fitted=fitted.plain(),
         learner=learner.describe(kind),
         output=learner.output,
-        trained_on=_fingerprints(readings),
+        # A row that is the same in several imputed tables counts once.
+        trained_on=np.sort(np.append(prints[0], np.setdiff1d(prints, prints[0]))),
+        labelled=np.array(
+            [hashed(RowLabels.of(design.table.index, design.rows).index()), prints[0]]
+        ),
         last_time=float(sample.y[:, 0].max()) if any_time else None,
     )
     return ModelRecord(
@@ -137,12 +141,12 @@ def _coefficients(
 
 
 def _fingerprints(readings: Sequence[Reading]) -> Array:
-    """A row that is the same in several imputed tables counts once."""
+    """With a row for each table."""
     design, each = readings[0].design, []
     for reading in readings:
         x = design.spec.build(reading.design.table)[0].x
         each.append(fingerprints(x if design.rows is None else x[design.rows], reading.sample.y))
-    return np.sort(np.append(each[0], np.setdiff1d(each, each[0])))
+    return np.array(each)
 
 
 def _with_baseline_hazards(fitted: Fitted, split: Split) -> Fitted:

@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from zipinf.errors import ArgumentError, DataError
+from zipinf.formula.new_rows import take
 from zipinf.formula.parser import Formula
 from zipinf.sample.kinds.times import Times
 from zipinf.sample.reader import Beside, Reading, read
@@ -62,13 +64,13 @@ def read_all(
     return [first._replace(design=replace(first.design, account=account)), *readings]
 
 
+def _index(reading: Reading) -> pd.Index:
+    return RowLabels.of(reading.design.table.index, reading.design.rows).index()
+
+
 def _like(first: Reading, own: Reading) -> Reading:
     design, sample = own.design, own.sample
-    if (
-        not RowLabels.of(design.table.index, design.rows)
-        .index()
-        .equals(RowLabels.of(first.design.table.index, first.design.rows).index())
-    ):
+    if not _index(own).equals(_index(first)):
         raise DataError(
             "It has other rows than the first. All must have the same rows, in one order."
         )
@@ -86,11 +88,8 @@ def _like(first: Reading, own: Reading) -> Reading:
         learnt.numbers for recipe in design.recipes.values() for learnt in recipe.learnt.values()
     )
     if learns:
-        x = (
-            first.design.spec.build(design.table)[0]
-            .among(np.arange(len(x)) if design.rows is None else design.rows)
-            .x
-        )
+        x = first.design.spec.build(design.table)[0].x
+        x = x if design.rows is None else take(x, design.rows)
     if sample.names != first.sample.names or np.isnan(x).any():
         raise DataError("It has other levels or columns than the first. Merge any rare level.")
     kind = sample.kind

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError, listing
@@ -16,21 +15,16 @@ from zipinf.formula.expressions import Factor, bind, columns_of
 from zipinf.formula.left_side import filled_rows
 from zipinf.formula.new_rows import NewRows
 from zipinf.formula.parser import Atom, Formula, split_call
-from zipinf.learners.frozen import Frozen, fingerprints
+from zipinf.learners.frozen import Frozen, fingerprints, hashed
 from zipinf.sample.kinds.times import Times
 from zipinf.sample.reader import Reading
 from zipinf.sample.words import words_for
 from zipinf.tables.table import Table
 
-# Rows are a model's own if so many would match its training rows with less chance than this.
-_BY_CHANCE = 1e-6
-
 
 def is_given(formula: Formula) -> bool:
-    return isinstance(formula.full, Atom) and [t.text for t in formula.full.tokens[:2]] == [
-        "given",
-        "(",
-    ]
+    tokens = formula.full.tokens if isinstance(formula.full, Atom) else ()
+    return [token.text for token in tokens[:2]] == ["given", "("]
 
 
 def _rows_of(reading: Reading) -> Array:
@@ -139,20 +133,17 @@ class Validated:
         )
 
     def cautions(self, reading: Reading) -> list[str]:
-        """Refuses its training rows. Its own repeated rows show how often rows match by chance."""
-        trained = self.model.trained_on
-        new = fingerprints(self._built[0].x[_rows_of(reading)], reading.sample.y)
-        matches = int(np.isin(new, trained).sum())
-        counts = np.unique(trained, return_counts=True)[1]
-        repeated = int(counts[counts > 1].sum())
-        chance = scipy.special.bdtrc(matches - 1, len(new), (repeated + 1) / (len(trained) + 1))
+        """Its training rows are refused, or if they are few, draw a caution."""
+        rows = _rows_of(reading)
+        new = fingerprints(self._built[0].x[rows], reading.sample.y)
+        matches, certain = self.model.own_rows(new, hashed(self.table.index[rows]))
         finding = f"{matches:,} of these {len(new):,} rows are training rows of {self.name!r}"
-        if (matches and chance < _BY_CHANCE) or np.array_equal(np.sort(new), trained):
+        if certain:
             raise DataError(
                 f"{finding}, which would flatter it. Validate it on other rows, or give its "
                 "formula to have it cross-validated."
             )
-        return [f"{finding}, or are just like them."] if matches and not repeated else []
+        return [f"{finding}, or are just like them."] if matches else []
 
     def predictions(self, reading: Reading) -> Array:
         kind, own = reading.sample.kind, self.model.kind
