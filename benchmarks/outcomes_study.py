@@ -137,7 +137,7 @@ def compared(design, table, **options):
 
 
 def levels():
-    """The best gain and the score are those on a very large table, which has no censoring."""
+    """The truth is the score on a very large table, which has no censoring."""
 
     def rows():
         for name, design in DESIGNS.items():
@@ -153,19 +153,16 @@ def levels():
             for criterion in truth.index.unique(0):
                 true, rival = truth.loc[criterion, "a + b"], found.loc[criterion, "b"]
                 both = found.loc[criterion, "a + b"]
-                as_fitted = both.gain.mean()
                 yield (
                     name,
                     f'`"{criterion}"`',
                     rate(rival.p_value <= 0.05),
-                    rate((both.gain_low <= as_fitted) & (as_fitted <= both.gain_high)),
                     rate((both.gain_low <= true.gain) & (true.gain <= both.gain_high)),
                     rate((both.conf_low <= true.value) & (true.value <= both.conf_high)),
                     rate(both.p_value <= 0.05),
                 )
 
-    header = ["Design", "Criterion", "Size", "Gain covered", "Best gain covered"]
-    header += ["Score covered", "Power"]
+    header = ["Design", "Criterion", "Size", "Gain covered", "Score covered", "Power"]
     save("outcomes_levels", header, rows())
 
 
