@@ -376,11 +376,12 @@ def test_advice_in_words(call, formula, options, hint, mended, changes):
 
 def test_a_model_of_lifelines_is_told_what_takes_its_place():
     fitter = type("CoxPHFitter", (), {"__module__": "lifelines.fitters.coxph_fitter"})
-    for given in (fitter, fitter()):
-        offered = re.findall(r'"\w+"', message_of(zi.zipper, TIMES, {"learner": given}))
-        assert len(offered) == 3
-        for name in offered:
-            assert_runs(zi.zipper, TIMES, {"learner": literal_eval(name)})
+    message = message_of(zi.zipper, TIMES, {"learner": fitter})
+    assert message_of(zi.zipper, TIMES, {"learner": fitter()}) == message
+    offered = re.findall(r'"\w+"', message)
+    assert len(offered) == 3
+    for name in offered:
+        assert_runs(zi.zipper, TIMES, {"learner": literal_eval(name)})
 
 
 def test_hints_of_a_result():

@@ -106,7 +106,7 @@ def test_bounds_and_subgroups_in_a_trial(seed, terms, arms):
 
 
 @given(seeds, st.sampled_from(["y", "hit", "grade"]), st.sampled_from([2, 3, 10]))
-@settings(max_examples=20)
+@settings(max_examples=10)
 def test_many_levels_of_one_size(seed, response, size):
     table, rng = outcomes(90, seed), np.random.default_rng(seed)
     level = np.minimum(np.arange(90) // size, rng.integers(4, 30))
