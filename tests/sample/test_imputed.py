@@ -124,3 +124,13 @@ def test_other_learners_average_their_predictions():
 def test_refusals(second, options, words):
     with pytest.raises(zi.ZipinfError, match=words):
         zi.zipper("y ~ a + g", [TABLE, second], **options)
+
+
+def test_ridges_larger_p_value_is_kept_in_the_pooling():
+    rng = np.random.default_rng(0)
+    z = pd.DataFrame(rng.normal(size=(60, 120))).add_prefix("z")
+    x = z.iloc[:, :12].sum(axis=1) / 5 + rng.normal(size=60)
+    table = z.assign(x=x, y=z.sum(axis=1) / 8 + x + rng.normal(size=60))
+    options = {"formula": "y ~ full(.) | reduced(. - x)", "learner": "ridge", "repeats": 1}
+    alone, pooled = (zi.importance(data=data, **options) for data in (table, [table, table]))
+    assert_allclose(pooled.p_value, alone.p_value, rtol=1e-6)

@@ -78,10 +78,12 @@ def _with_p_value(finding: Finding, p_value: float) -> Finding:
     if len(finding.effects) != 1 or finding.effects[0].p_value != finding.p_value:
         return finding._replace(p_value=p_value)
     effect = finding.effects[0]
-    before, after = -scipy.special.ndtri(np.maximum([effect.p_value, p_value], 1e-300) / 2)
+    df = np.inf if effect.cautious else effect.df
+    before, after = -scipy.special.stdtrit(df, np.maximum([effect.p_value, p_value], 1e-100) / 2)
     stretch = max(before / max(after, 1), 1)
     low, high = effect.estimate + stretch * (np.array([effect.low, effect.high]) - effect.estimate)
-    effect = effect._replace(low=low, high=high, p_value=p_value)
+    std_error = effect.std_error * stretch
+    effect = effect._replace(low=low, high=high, p_value=p_value, std_error=std_error)
     return finding._replace(p_value=p_value, effects=(effect,), curves=())
 
 
