@@ -16,7 +16,7 @@ test: $(VENV)/.with-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(ONE_THREAD) $(BIN)/pytest -q -n 2
+	$(ONE_THREAD) $(BIN)/pytest -q -n 2 --dist worksteal
 
 docs: $(VENV)/.with-docs
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/sphinx-build -E -W -c docs . build/manual

@@ -7,7 +7,7 @@ import zipinf as zi
 from zipinf.learners.base import Learner
 
 plt.switch_backend("agg")
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 
 

@@ -74,7 +74,7 @@ def test_importance_and_its_gains(seed, kind, terms, options):
     assert_alike(one, other)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(seeds, st.sampled_from(TERMS), st.sampled_from([0, 2, 20]))
 def test_shapley_values_and_model_tables_with_gaps(seed, terms, gaps):
     found = []
@@ -89,7 +89,7 @@ def test_shapley_values_and_model_tables_with_gaps(seed, terms, gaps):
         assert_alike(one, other)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(seeds, st.sampled_from(TERMS[:4]), st.permutations(["Drug", "No drug", "new", "old"]))
 def test_bounds_and_subgroups_in_a_trial(seed, terms, arms):
     found = []

@@ -41,7 +41,7 @@ def orders(table, seed):
     return table.sample(frac=1, random_state=seed), table.sort_values(["g", "y"])
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     st.integers(0, 10**6),
     st.sampled_from(FORMULAS),

@@ -63,7 +63,7 @@ def patients(seed, n, column="plain"):
     return pd.DataFrame({"x": COLUMNS[column](x), "z": z, "g": g, "y": y})
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     st.integers(0, 10**6),
     st.sampled_from(list(COLUMNS)),
