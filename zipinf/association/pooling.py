@@ -61,8 +61,6 @@ def _curve(each: Sequence[Curve], alpha: float) -> Curve:
 def finding(each: Sequence[Finding], flexible: bool, columns: int, alpha: float) -> Finding:
     """`columns` is how many coefficients a linear model's test of the term is of."""
     first = each[0]
-    if len(each) == 1:
-        return first
     pooled: tuple[Effect, ...] = ()
     if all(len(one.effects) == len(first.effects) for one in each):
         pooled = tuple(

@@ -83,8 +83,12 @@ def find(z: Array, r: Array, u: Array, units: Units) -> Ties:
         return _MANY_VALUES <= groups.max() + 1 <= _MOST_DISTINCT * len(groups)
 
     columns = [np.unique(column, return_inverse=True)[1] for column in z.T]
-    found = [max(tied, neighbours(tied), key=evidence) for tied in filter(is_coded, columns)]
-    found = [groups for groups in found if evidence(groups) > _enough(len(found))]
+    coded, found = list(filter(is_coded, columns)), []
+    for tied in coded:
+        choices = tied, neighbours(tied)
+        scores = [evidence(groups) for groups in choices]
+        if max(scores) > _enough(len(coded)):
+            found.append(choices[int(np.argmax(scores))])
     if len(columns) > 1:
         cells = _whole_rows(columns)
         are_large = cells.max() + 1 <= units.count / _UNITS_PER_CELL

@@ -66,9 +66,10 @@ class Spec:
     def faults(self, data: Any, unusable: Array) -> list[str]:
         """Why some rows of a table are not usable, in words."""
         table, faults = Table.of(data), []
+        columns = {variable.name: variable.read(table) for variable in self.variables}
         explained = np.zeros(len(table), bool)
         for variable in self.variables:
-            lacking, blank = variable.read(table).missing, table[variable.name].missing
+            lacking, blank = columns[variable.name].missing, table[variable.name].missing
             lacking = unusable & (False if lacking is None else lacking)
             blank = lacking & (False if blank is None else blank)
             if blank.any():
@@ -77,7 +78,6 @@ class Spec:
                 levels = listing(pd.unique(table.series(variable.name)[unseen].astype(str)))
                 faults.append(f"{variable.name!r} has the new level {levels} ({unseen.sum():,})")
             explained |= lacking
-        columns = {variable.name: variable.read(table) for variable in self.variables}
         for recipe in (*self.recipes, *self.offsets):
             if count := np.sum(_compute(recipe, columns, table).undefined & unusable & ~explained):
                 what = "has a new level" if recipe.coding.levels else "is undefined"

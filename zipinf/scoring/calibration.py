@@ -86,7 +86,8 @@ class Calibration:
     def _means(self, eta: Array) -> tuple[Array, Array]:
         """And their derivatives by η."""
         if self.link == "logit":
-            return scipy.special.expit(eta), scipy.special.expit(eta) * scipy.special.expit(-eta)
+            means = scipy.special.expit(eta)
+            return means, means * scipy.special.expit(-eta)
         return (np.exp(eta), np.exp(eta)) if self.link == "log" else (eta, np.ones(eta.shape))
 
     @cached_property
