@@ -90,7 +90,7 @@ def test_the_seed_in_the_report_reproduces_the_result(table):
         ({"folds": np.zeros(120)}, "2 or more folds"),
         ({"folds": [0, 1]}, "has 120 rows"),
         ({"folds": ShuffleSplit()}, "every row exactly once"),
-        ({"folds": TimeSeriesSplit()}, "every row exactly once"),
+        ({"folds": TimeSeriesSplit(), "cluster": "k"}, "leave out cluster="),
         ({"folds": np.arange(120) % 2, "cluster": "k"}, "spreads .* clusters"),
         ({"cluster": "g"}, "3 clusters, too few"),
         ({"cluster": "G"}, "cluster: The table has no column 'G'"),

@@ -17,14 +17,17 @@ from zipinf.checks import Array
 from zipinf.comparison.zipper.call import DEFAULTS
 from zipinf.comparison.zipper.fits import Answers, Question, fit, pose
 from zipinf.comparison.zipper.record import conclude
-from zipinf.errors import FormulaError
+from zipinf.errors import ArgumentError, FormulaError
 from zipinf.learners import smooth
 from zipinf.learners.adapting import imputed
 from zipinf.learners.base import Split
+from zipinf.sample.absorbing import AS_FACTOR
 from zipinf.sample.sample import Sample
+from zipinf.sample.splits import Splits
 
 _LINEAR_MODELS = ("linear", "lasso", "ridge")
 _STACK_MEMBERS = ("smooth", "stack")
+_BLOCKS = 5
 
 
 def analyse(given: Mapping[str, Any]) -> ImportanceRecord:
@@ -86,6 +89,11 @@ def _vet(question: Question, flexible: bool) -> None:
         )
     if not flexible:
         return
+    if question.reading.sample.absorbed is not None:
+        raise ArgumentError(
+            'With absorb=, importance() takes learner="linear", "lasso" or "ridge", and ns() for '
+            f"curves. For a flexible test: {AS_FACTOR}."
+        )
     widest = max(comparison.full.width for comparison in question.comparisons)
     smooth.check_width("importance() with this learner", widest)
     if len(question.comparisons) == 1:
@@ -117,9 +125,15 @@ def _test(
     if name not in _LINEAR_MODELS:
         joins = name not in _STACK_MEMBERS and question.learners[0].output == "probabilities"
         further = None
-        if joins and kind.is_plain:
+        if joins and kind.is_plain and not sample.units.serial:
             further = (_reduced_predictions(answers) - taken_off)[:, order]
         splits = answers.whole.splits.among(order)
+        if sample.units.serial:
+            # The test needs a residual for every row, and no forecast.
+            units = sample.units.stretches()
+            sample, scored = replace(sample, units=units), replace(scored, units=units)
+            folds = units.of_rows[order] * min(units.count, _BLOCKS) // units.count
+            splits = Splits(folds[None])
         outcomes = as_outcomes(scored.among(order)) if kind.is_tested_as_ratio else None
         tests = FlexibleTests(sample.among(order), terms, plotted, alpha, splits, further, outcomes)
         return "flexible", runner.run(tests, len(comparisons), "term")
@@ -127,11 +141,12 @@ def _test(
     if name == "linear" or not any(wide.is_wide(sample, one) for one in comparisons):
         test, findings = "wald", list(linear.find(sample, terms, plotted, alpha))
     else:
-        predictions = _reduced_predictions(answers) - taken_off if name == "ridge" else None
+        ridge = name == "ridge" and not sample.units.serial
+        predictions = _reduced_predictions(answers) - taken_off if ridge else None
         job = wide.WideTests(sample, terms, plotted, alpha, predictions)
         # These tests are short and share their factorisations, so a pool would only repeat those.
         findings = replace(runner, n_jobs=1).run(job, len(comparisons), "term")
-        test = "ridge" if name == "ridge" else "selection"
+        test = "ridge" if ridge else "selection"
     if kind.has_likelihood:
         pairs = zip(findings, _reduced_predictions(answers), strict=True)
         findings = [_with_residuals(finding, sample, one, plotted) for finding, one in pairs]
@@ -142,8 +157,15 @@ def _with_residuals(finding: Finding, sample: Sample, reduced: Array, plotted: s
     """The test of a likelihood fits no reduced model, so its plot takes the held-out one."""
     if finding.relation is None:
         return finding
-    residuals = sample.kind.residuals(sample.y, reduced)[plotted, 0].copy()
-    return finding._replace(relation=finding.relation._replace(residuals=residuals))
+    known = ~np.isnan(reduced.reshape(len(reduced), -1)[:, 0])
+    filled = (
+        reduced
+        if known.all()
+        else np.where(known, reduced.T, reduced[known].mean(axis=0)[..., None]).T
+    )
+    residuals = sample.kind.residuals(sample.y, filled)[plotted, 0][known[plotted]]
+    along = finding.relation.along[known[plotted]]
+    return finding._replace(relation=finding.relation._replace(residuals=residuals, along=along))
 
 
 def _reduced_predictions(answers: Answers) -> Array:

@@ -25,6 +25,9 @@ def importance(
     cluster: Any = None,
     weights: Any = None,
     strata: Any = None,
+    absorb: Any = None,
+    time: Any = None,
+    gap: int | None = None,
     family: str = "auto",
     horizon: float | None = None,
     cause: Any = None,
@@ -54,7 +57,7 @@ def importance(
         learner of :func:`zipper` gives the gains, and joins the stack in that same test.
     criterion, quantile
         How the gain is measured, as in :func:`zipper`. The test is of the mean, whatever they are.
-    family, horizon, cause, missing, strata
+    family, horizon, cause, missing, strata, absorb, time, gap
         As in :func:`zipper`. For ``Surv()``, the test uses all of the follow-up, or if you state a
         horizon, the follow-up until then.
     each, groups, folds, repeats, alpha, adjust, cluster, weights, rng, n_jobs, progress

@@ -14,7 +14,7 @@ from zipinf.variance.matrices import inverse_root
 
 def drift(fit: Maximum, directions: Array) -> Array:
     """The p-value for each test, of directions in the coordinates of the span."""
-    cox, units = fit.likelihood, fit.span.sample.units
+    cox, units = fit.likelihood, fit.span.sample.units.stretches()
     assert isinstance(cox, Cox)
     tests, k, q = directions.shape
     u = (fit.inverse @ directions).mT.reshape(-1, k) @ fit.q

@@ -69,6 +69,10 @@ def estimates(record: ImportanceRecord, ax: Any, labels: dict[str, str] | None =
     return zipper_plots.estimates(replace(record.gains, tests=tests), ax, labels)
 
 
+def cumulative(record: ImportanceRecord, ax: Any, labels: dict[str, str] | None = None) -> Any:
+    return zipper_plots.cumulative(record.gains, ax, labels)
+
+
 def _binned(along: Array, residuals: Array) -> tuple[Array, Array, Array]:
     """The mean of each in bins of `along`, and two standard errors of the mean residual."""
     count = int(np.clip(np.sqrt(len(along)) / 2, 2, 12))
@@ -126,6 +130,8 @@ def residuals(record: ImportanceRecord, ax: Any, term: str | None = None) -> Any
 def kinds(record: ImportanceRecord) -> dict[str, Callable[..., Any]]:
     """The default first."""
     always: dict[str, Callable[..., Any]] = {"estimates": estimates, "residuals": residuals}
+    if record.gains.held.units.serial:
+        always["cumulative"] = cumulative
     if not record.has_interval.any():
         return always | {"curve": curve}
     return {"effects": effects, "curve": curve, **always}

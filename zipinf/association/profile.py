@@ -91,7 +91,7 @@ class Profile:
         It is the dispersion times Kish's factor for weights and Moulton's for clusters.
         """
         sample = self.fit.span.sample
-        units, weights = sample.units, sample.units.row_weights[:, None]
+        units, weights = sample.units.stretches(), sample.units.row_weights[:, None]
         if not (sample.kind.has_dispersion or units.clustered or sample.weights is not None):
             return 1.0
         residuals, deviations = self._noise(null.coefficients)

@@ -85,7 +85,11 @@ class WaldTests:
 
     @cached_property
     def _omega(self) -> ResidualCovariance:
-        return ResidualCovariance(self.design, self.units)
+        return ResidualCovariance(self.design, self.units.stretches())
+
+    @cached_property
+    def _eased(self) -> Array:
+        return self._omega.eased(self.residuals)
 
     @cached_property
     def _spread(self) -> Array:
@@ -113,7 +117,7 @@ class WaldTests:
 
     def scores(self, directions: Array, columns: Array) -> Array:
         """Each row's influence on the estimates, from c or from its corrected form."""
-        scores = columns * self.residuals[:, None]
+        scores = columns * self._eased[:, None]
         return scores if self.remainder is None else scores + self.remainder @ directions
 
     def estimate(self, directions: Array) -> Estimates:
@@ -157,7 +161,7 @@ class WaldTests:
         if not told.shape[1]:
             return np.nan
         freedom, told = self._by_freedom(told)
-        small = freedom < min(_SMALL_LEVEL, (self.units.count - 1) / 3) - _TIED
+        small = freedom < min(_SMALL_LEVEL, (self._omega.units.count - 1) / 3) - _TIED
         if small.sum() >= _MANY_LEVELS:
             return self.across_units(directions)
 
@@ -176,7 +180,7 @@ class WaldTests:
         """The combinations with the most and the fewest degrees of freedom, and about how many."""
         adjusted = self._omega.adjust(self.columns(standard[None]))
         visible, shares = adjusted.visible[0], self._omega.shares(adjusted.corrected)[0]
-        thinness, axes = np.linalg.eigh((visible.T * self.units.by_row(shares)) @ visible)
+        thinness, axes = np.linalg.eigh((visible.T * self._omega.units.by_row(shares)) @ visible)
         return 1 / thinness, standard @ axes
 
     def across_units(self, directions: Array) -> float:
@@ -188,8 +192,11 @@ class WaldTests:
         columns = self.columns((directions @ inverse_root(self._modelled(directions)))[None])
         residuals = self.residuals + self.design @ (directions @ (self.coefficients @ directions))
         reduced = self.design @ scipy.linalg.null_space(directions.T)
-        corrected = ResidualCovariance(reduced, self.units).adjust(columns).corrected
-        scores = self.units.totals(columns * residuals[:, None], axis=1)
-        unbiased = self.units.totals(corrected * residuals[:, None], axis=1)
+        units = self._omega.units
+        corrected = ResidualCovariance(reduced, units).adjust(columns).corrected
+        if units.inflation is not None:
+            corrected = corrected * units.inflation[:, None]
+        scores = units.totals(columns * residuals[:, None], axis=1)
+        unbiased = units.totals(corrected * residuals[:, None], axis=1)
         inflation = np.sum(unbiased**2) / (np.sum(scores**2) or 1.0)
         return float(signflip.p_values(scores, inflation=inflation or 1.0)[0])

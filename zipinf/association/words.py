@@ -3,7 +3,7 @@
 import numpy as np
 
 from zipinf.association.record import ImportanceRecord
-from zipinf.comparison.words import describe_rows, hypothesis
+from zipinf.comparison.words import describe_rows, hypothesis, long_run, within
 from zipinf.comparison.zipper import words as zipper_words
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
@@ -11,6 +11,7 @@ from zipinf.report.numbers import counted, names, percent, plain
 from zipinf.sample.kinds.times import Competing, Times
 from zipinf.sample.words import words_for
 from zipinf.scoring import measure
+from zipinf.variance import cosines
 
 TITLE = "Variable importance"
 _CORRECTION = "small-sample correction (CR2, with Satterthwaite's degrees of freedom)"
@@ -32,14 +33,20 @@ _TESTS = {
 
 
 def _test(record: ImportanceRecord) -> str:
-    kind = record.gains.held.kind
+    held, test = record.gains.held, _TESTS[record.test]
+    kind = held.kind
+    if held.units.serial:
+        count = cosines.count(held.census.units, held.units.memory)
+        test = test.removesuffix(f" with a {_CORRECTION}")
+        stretches = f"{count + 1} stretches of time as its units"
+        test += f", with {stretches if record.test == 'flexible' else long_run(count)}"
     if not (isinstance(kind, Times) and record.effects):
-        return _TESTS[record.test]
+        return test
     if not kind.chosen:
-        return f"{_TESTS[record.test]}, over all of the follow-up"
+        return f"{test}, over all of the follow-up"
     time, event = record.gains.held.census.y[:, :2].T
     events = counted(int(np.sum(event[time <= kind.horizon] == 1)), "event")
-    return f"{_TESTS[record.test]}, over the follow-up until time {plain(kind.horizon)} ({events})"
+    return f"{test}, over the follow-up until time {plain(kind.horizon)} ({events})"
 
 
 def lead(record: ImportanceRecord) -> list[str]:
@@ -63,6 +70,11 @@ def lead(record: ImportanceRecord) -> list[str]:
     return [f"Formula: {shorten(fits.formula or '', 400)}", *hypothesis(claim, fits.account)]
 
 
+def _unit(record: ImportanceRecord) -> str:
+    units = record.gains.held.units
+    return "stretch of time" if units.serial else units.noun
+
+
 def _rests_on_scores(record: ImportanceRecord) -> bool:
     """Whether the first table depends on the horizon of times, and on their weights."""
     return record.test == "flexible" or not record.has_effects
@@ -78,7 +90,7 @@ def setting(record: ImportanceRecord) -> list[str]:
     if lone := np.array(fits.terms, object)[~record.tested & ~fits.same_model].tolist():
         notes.append(
             f"Not tested: {names(lone)}. The other columns leave nothing of it, or only one "
-            f"{fits.held.units.noun} tells of it."
+            f"{_unit(record)} tells of it."
         )
     return notes
 
@@ -122,9 +134,7 @@ def on_effects(record: ImportanceRecord) -> list[str]:
     if any(np.isnan(effect.estimate) for effect in every):
         notes.append("A blank effect cannot be told apart from those of the other columns.")
     if any(np.isnan(e.low) and not (e.cautious or np.isnan(e.estimate)) for e in every):
-        notes.append(
-            f"An effect of which only one {record.gains.held.units.noun} tells has no interval."
-        )
+        notes.append(f"An effect of which only one {_unit(record)} tells has no interval.")
     if count := sum(effect.cautious and np.isnan(effect.low) for effect in every):
         notes.append(
             f"There are too many effects with few events to profile: {count:,} have no interval."
@@ -178,7 +188,7 @@ def legend(record: ImportanceRecord) -> dict[str, str]:
 
 def advice(record: ImportanceRecord) -> list[str]:
     unsure = (record.p_adjusted > record.gains.settings.alpha) & record.tested
-    if unsure.any() and record.test != "flexible":
+    if unsure.any() and record.test != "flexible" and not record.gains.fits.account.absorbed:
         return ['For curves and interactions that the formula lacks, try learner="stack".']
     return []
 
@@ -209,7 +219,9 @@ def sentence(record: ImportanceRecord) -> str:
     model = "" if record.test == "flexible" else f" in {words_for(fits.held.kind).linear_name}"
     rows = counted(len(fits.held.census.y), "row")
     if fits.held.units.clustered:
-        rows += f" in {counted(fits.held.census.units, 'cluster')}"
+        units = counted(fits.held.census.units, fits.held.units.noun)
+        rows += f" {'at' if fits.held.units.serial else 'in'} {units}"
+    rows += within(fits.account)
     adjustment = ""
     if gains.adjusts:
         adjustment = f" and the {ADJUSTMENTS[gains.settings.adjust].label} adjustment"

@@ -11,6 +11,7 @@ from zipinf.errors import ArgumentError
 from zipinf.report.numbers import names
 from zipinf.scoring import measure
 from zipinf.scoring.criteria import CRITERIA
+from zipinf.variance.units import Units
 
 
 def check_tau(tau: Any) -> float | None:
@@ -100,11 +101,18 @@ def check_quantile(quantile: Any, criterion: str | measure.Loss) -> float:
     return value
 
 
-def check_strata_method(method: str, strata: Any) -> None:
-    if strata is not None and METHODS[method].by_fold:
+def check_design(method: str, units: Units) -> None:
+    if not METHODS[method].by_fold:
+        return
+    refusal = f'does not apply to method="{method}", which scores each fold by itself'
+    if units.strata is not None:
         raise ArgumentError(
-            f'strata= does not apply to method="{method}", which scores each fold by itself. Use '
-            'method="averaged", or leave out strata=, which is conservative.'
+            f'strata= {refusal}. Use method="averaged", or leave out strata=, which is '
+            "conservative."
+        )
+    if units.serial:
+        raise ArgumentError(
+            f'time= {refusal}, as if its rows were independent. Use method="averaged".'
         )
 
 

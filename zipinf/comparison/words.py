@@ -1,7 +1,7 @@
 """What every comparison says of its sample."""
 
 from zipinf.crossfit.heldout import HeldOut
-from zipinf.report.numbers import counted
+from zipinf.report.numbers import counted, names
 from zipinf.sample.words import words_for
 from zipinf.tables.rows import Account
 
@@ -9,18 +9,22 @@ from zipinf.tables.rows import Account
 def describe_rows(held: HeldOut, response: str, account: Account, scored: bool = True) -> str:
     rows = f"Rows: {len(held.census.y):,} used, {account.dropped:,} dropped"
     if held.units.clustered:
-        rows += f", in {held.census.units:,} clusters"
+        rows += (
+            f", {'at' if held.units.serial else 'in'} {counted(held.census.units, held.units.noun)}"
+        )
     if held.units.strata is not None:
         rows += f", from {held.units.strata.max() + 1:,} strata"
     if held.units.weights is not None:
         rows += ", weighted"
     words, y = words_for(held.kind), held.census.y
     scoring = words.describe_scoring(y) if scored else []
-    return " ".join([f"{rows}.", *account.notes, *words.describe(response, y), *scoring])
+    fit = [] if account.within_r2 is None else [f"Within R²: {account.within_r2:.3f}."]
+    return " ".join([f"{rows}.", *account.notes, *fit, *words.describe(response, y), *scoring])
 
 
 def hypothesis(claim: str, account: Account) -> list[str]:
     """Where missing cells are kept, the claim is about the table and not the true values."""
+    claim += within(account)
     if not account.kept_cells:
         return [f"Null hypothesis: {claim}."]
     return [
@@ -33,4 +37,19 @@ def hypothesis(claim: str, account: Account) -> list[str]:
 def describe_folds(held: HeldOut, seed: int, *details: str) -> str:
     """Such as "5 folds, 10 repeats, seed 0"."""
     repeats = [f"{held.splits.repeats} repeats"] if held.splits.repeats > 1 else []
-    return ", ".join([counted(held.splits.folds, "fold"), *repeats, *details, f"seed {seed}"])
+    folds = counted(held.splits.folds, "fold")
+    if held.units.serial and held.whole is not None:
+        blocks = counted(held.splits.folds, "block")
+        folds = f"the last {held.units.count:,} times in {blocks}, each predicted from its past"
+        folds += f" with a gap of {held.units.gap}" * (held.units.gap > 0)
+    return ", ".join([folds, *repeats, *details, f"seed {seed}"])
+
+
+def long_run(cosines: int) -> str:
+    return f"a long-run variance from {cosines} equal-weighted cosines"
+
+
+def within(account: Account) -> str:
+    """Such as ", within levels of person and year"."""
+    absorbed = [name for name, _ in account.absorbed]
+    return f", within levels of {names(absorbed)}" if absorbed else ""

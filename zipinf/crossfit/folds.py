@@ -9,12 +9,12 @@ import pandas as pd
 
 from zipinf import checks, limits
 from zipinf.checks import Array
-from zipinf.crossfit import seeds, splitters
+from zipinf.crossfit import forward, seeds, splitters
 from zipinf.errors import ArgumentError, DataError
 from zipinf.sample.order import content_order
 from zipinf.sample.sample import Sample
 from zipinf.sample.splits import Splits, deal
-from zipinf.variance.units import Units
+from zipinf.variance.units import Units, codes
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,12 @@ def assign(
     The first repeats do not depend on how many follow.
     """
     order, rng = content_order(sample), seeds.stream(seed, "folds by content")
+    if sample.units.serial:
+        splits = forward.assign(rule.count, rule.splitter, sample.units, source, order)
+        return replace(splits, labels=np.repeat(splits.labels, repeats, axis=0))
     if rule.count is not None:
         _check_count(rule.count, rule.fewest_units, sample)
-        units, groups = sample.units.among(order), sample.kind.fold_groups(sample.y[order])
+        units, groups = sample.units.among(order), _shared_evenly(sample, order)
         dealt = np.array([deal(rule.count, units, groups, rng) for _ in range(repeats)])
         labels = np.empty_like(dealt)
         labels[:, order] = dealt
@@ -72,6 +75,15 @@ def assign(
     else:
         drawn = [numbered(source.labels)] * repeats
     return Splits(np.array([checked(labels, sample.units) for labels in drawn]), order=order)
+
+
+def _shared_evenly(sample: Sample, order: Array) -> Array | None:
+    """An absorbed level is spread over the folds, so that every fit has some of its rows."""
+    groups = sample.kind.fold_groups(sample.y[order])
+    if sample.absorbed is None or sample.units.clustered:
+        return groups
+    levels = codes(sample.absorbed.factors.codes[0, order])
+    return levels if groups is None else levels * (groups.max() + 1) + groups
 
 
 def numbered(labels: Any) -> Array:

@@ -89,7 +89,8 @@ class Splitter:
     def _no_partition(self, rows: int) -> ArgumentError:
         return ArgumentError(
             f"{self.name} must hold out every row exactly once, of {rows:,}, and train on all the "
-            "others, as KFold does. To repeat the split, use repeats=."
+            "others, as KFold does. To repeat the split, use repeats=. To train on the past, give "
+            "time=."
         )
 
 

@@ -8,14 +8,17 @@ import numpy as np
 from zipinf.crossfit import folds, seeds
 from zipinf.crossfit.fitting import Candidate, check_size, cross_fit
 from zipinf.crossfit.folds import FoldRule
-from zipinf.crossfit.heldout import HeldOut
+from zipinf.crossfit.heldout import Centring, HeldOut
 from zipinf.crossfit.parallel import Runner
 from zipinf.crossfit.splitters import TableRows
 from zipinf.errors import warn
 from zipinf.learners.base import Learner
+from zipinf.learners.within import within_levels
+from zipinf.sample.kinds.within import Within
+from zipinf.sample.models import Model
 from zipinf.sample.reader import Reading
 from zipinf.sample.sample import Sample
-from zipinf.sample.splits import Splits
+from zipinf.sample.splits import NEVER, Splits
 
 # Of the repeats that are made unasked. It takes two to measure how unstable the fits are.
 FEWEST_REPEATS, MOST_REPEATS = 2, 10
@@ -56,7 +59,7 @@ class Study:
     ) -> "Study":
         """There are up to `most_repeats` repeats, unless the user has said how to split."""
         sample, repeats, twins = reading.sample, rule.repeats or 1, False
-        if rule.repeats is None and rule.count is not None:
+        if rule.repeats is None and rule.count is not None and not sample.units.serial:
             learners = dict.fromkeys(candidate.learner for candidate in candidates)
             repeats, twins = _unasked_repeats(learners, sample, most_repeats)
         with reading.design.blaming_dropped_rows():
@@ -78,14 +81,15 @@ class Study:
         """For each factor whose levels never occur in two folds, as if they were clusters."""
         levels, labels, cautions = self.sample.levels, self.splits.labels[0], []
         for factor in () if levels is None else levels.factors:
-            known = factor.codes >= 0
+            known = (factor.codes >= 0) & (labels != NEVER)
             homes = np.empty(factor.count, int)
             homes[factor.codes[known]] = labels[known]
-            if np.array_equal(homes[factor.codes[known]], labels[known]):
+            trained = np.isin(factor.codes[labels == NEVER], factor.codes[known]).any()
+            if not trained and np.array_equal(homes[factor.codes[known]], labels[known]):
                 cautions.append(
                     f"No held-out row has a level of {factor.label} that its training rows have, "
                     "so each is given the mean effect. The scores are for new levels, and say "
-                    "nothing of predictions within a level."
+                    "nothing of predictions within a level. For those, give it as absorb=."
                 )
         return tuple(cautions)
 
@@ -102,11 +106,34 @@ class Study:
         if self.own_folds and not all(candidate.learner.built_in for candidate in candidates):
             # A plug-in then predicts just what it would in scikit-learn's cross_val_predict.
             splits = replace(splits, order=None)
-        predictions, notes = cross_fit(
-            sample, list(distinct.values()), splits, rng, self.runner, self.quantile
-        )
+        fitted, centring = list(distinct.values()), None
+        if sample.absorbed is not None:
+            fitted = _within_levels(fitted, sample)
+        predictions, notes = cross_fit(sample, fitted, splits, rng, self.runner, self.quantile)
+        if sample.absorbed is not None and sample.absorbed.taken_off is not None:
+            centring = Centring(sample.absorbed.taken_off, predictions[:, -1])
+            predictions = predictions[:, :-1]
         if len(distinct) < len(candidates):
             places = {key: place for place, key in enumerate(distinct)}
             predictions = predictions[:, [places[one.learner, one.model] for one in candidates]]
         names = tuple(candidate.name for candidate in candidates)
-        return HeldOut(sample.y, sample.kind, sample.units, self.splits, predictions, names, notes)
+        return HeldOut(
+            sample.y,
+            sample.kind,
+            sample.units,
+            self.splits,
+            predictions,
+            names,
+            notes,
+            centring=centring,
+        )
+
+
+def _within_levels(candidates: list[Candidate], sample: Sample) -> list[Candidate]:
+    """For a number, a last one has the levels alone."""
+    if isinstance(sample.kind, Within):
+        learner, model, _ = candidates[0]
+        alone = Model(model.base, drop=tuple(sorted(model.base)))
+        candidates = [*candidates, Candidate(learner, alone, "the absorbed levels")]
+    wrapped = {one.learner: within_levels(one.learner, sample.kind) for one in candidates}
+    return [one._replace(learner=wrapped[one.learner]) for one in candidates]

@@ -9,7 +9,7 @@ import numpy as np
 from zipinf import checks
 from zipinf.checks import Array
 from zipinf.crossfit.fitting import Candidate, check_learners
-from zipinf.errors import DataError, FormulaError, LearnerError
+from zipinf.errors import ArgumentError, DataError, FormulaError, LearnerError
 from zipinf.extremum.estimand import Estimand, settle
 from zipinf.extremum.methods import BoundMethod
 from zipinf.formula.design import Design, build
@@ -17,6 +17,7 @@ from zipinf.formula.parser import Formula
 from zipinf.formula.terms import INTERCEPT
 from zipinf.learners.base import Learner, Split
 from zipinf.learners.registry import resolve
+from zipinf.sample import series
 from zipinf.sample.kinds.classes import Classes
 from zipinf.sample.kinds.numbers import Numbers
 from zipinf.sample.models import Model
@@ -28,6 +29,8 @@ from zipinf.variance.units import Units
 MOST_ROWS = 100_000
 """That a refit uses. More would cost time and hardly change the order."""
 _FEWEST_IN_ARM = 10
+
+_NO_SERIES = "A bound needs independent rows, and has no form for a series."
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Training:
             raise FormulaError("This call uses one model. Write y ~ x1 + x2, without reduced(...).")
         learner = resolve("learner", options["learner"])
         reader = Reader.of(options, for_bound=True)
+        if options.get("time") is not None and options["time"] is not False:
+            raise ArgumentError(f"Only time=False applies here. {_NO_SERIES}")
         design = build(
             formula,
             data,
@@ -54,7 +59,10 @@ class Training:
             cause=options.get("cause"),
         )
         estimand = settle(design, reader.response(design), sign, method, options["bounds"])
-        return design, cls.of(design, estimand, learner)
+        training = cls.of(design, estimand, learner)
+        if options.get("time") is None and design.event is None:
+            series.check_undated(design, training.sample, _NO_SERIES)
+        return design, training
 
     @classmethod
     def of(cls, design: Design, estimand: Estimand, learner: Learner) -> "Training":

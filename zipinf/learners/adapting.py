@@ -15,7 +15,7 @@ from zipinf.learners.unseen_levels import Donors
 from zipinf.sample.kinds.base import Kind, StandIn
 from zipinf.sample.sample import Sample
 from zipinf.sample.words import words_for
-from zipinf.variance.units import Units, codes
+from zipinf.variance.units import codes
 
 # A learner that takes no weights gets rows repeated in their place, up to this many times in all.
 _MOST_COPIES = 20
@@ -117,7 +117,7 @@ def _stood_in(learner: Learner, split: Split) -> Split:
         plain,
         y=stand_in.y,
         kind=stand_in.kind,
-        units=Units(len(stand_in.y), cluster, weights),
+        units=replace(plain.units, cluster=cluster, weights=weights, strata=None),
         counted=repeats and stand_in.counts is not None,
     )
     return replace(Split.whole(plain, split.seed), notes=split.notes)

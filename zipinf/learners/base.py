@@ -123,6 +123,8 @@ class Learner:
     """Whether another seed is known to give another fit."""
     stable = False
     """Whether it fits a fixed set of coefficients, which one row can change only a little."""
+    is_linear = False
+    """Whether it fits numbers by a sum of the columns, so that centring them absorbs levels."""
     exact = False
     """Whether it is the response's own linear fit, which depends only on what the columns span.
 

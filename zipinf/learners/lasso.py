@@ -22,6 +22,7 @@ class Lasso(Learner):
     name = "lasso"
     phrase = "the lasso"
     joint = True
+    is_linear = True
     random = True
     uses_global_generators = False
 

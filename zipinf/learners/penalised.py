@@ -14,7 +14,7 @@ from zipinf.checks import Array
 from zipinf.learners.linear.likelihood import halved
 from zipinf.learners.splines import FeatureGroups, Role
 from zipinf.sample.kinds.logistic import Logistic
-from zipinf.sample.splits import Splits
+from zipinf.sample.splits import Splits, others
 from zipinf.variance.units import Units
 
 _UPDATES = 8
@@ -69,10 +69,10 @@ class Smoother:
             leverage = self.weights * np.vecdot(spread, self.features)
             return values - self.residuals(values) / np.maximum(1 - leverage, 1e-9)
         fitted = np.zeros(len(values))
-        for test in splits.tests():
-            weights = self.weights.copy()
-            weights[test] = 0
-            gram = self.gram - gram_of(self.features[test], self.weights[test])
+        for train, test in splits.pairs():
+            out, weights = others(train, len(values)), self.weights.copy()
+            weights[out] = 0
+            gram = self.gram - gram_of(self.features[out], self.weights[out])
             rest = Smoother(self.features, weights, gram, self.penalties)
             fitted[test] = self.features[test] @ rest.coefficients(values)
         return fitted

@@ -57,9 +57,8 @@ class StackModel(Predictor):
 
 
 def _judging_splits(split: Split) -> Splits:
-    labels = inner_splits(split).labels
-    folds = 1 if np.sum(labels == 0) >= _AMPLE_ROWS else 2
-    return Splits(np.where(labels < folds, labels, NEVER))
+    splits = inner_splits(split)
+    return splits.fewer(1 if np.sum(splits.labels == 0) >= _AMPLE_ROWS else 2)
 
 
 class Stack(TreeLearner):

@@ -44,8 +44,10 @@ def standardise(split: Split, columns: Array) -> tuple[Scaling, Array]:
 
 
 def inner_splits(split: Split) -> Splits:
-    """Folds of the training rows. Clusters stay whole."""
+    """Folds of the training rows. Clusters stay whole, and a series is predicted from its past."""
     y, units = split.y, split.units
+    if units.serial:
+        return _forward(split)
     dealt = deal(_FOLDS, units, split.kind.fold_groups(y), np.random.default_rng(split.seed))
     # Every inner fit must see every class, so the only unit that has one is never held out.
     for code in range(split.classes):
@@ -58,6 +60,16 @@ def inner_splits(split: Split) -> Splits:
         if held.any() and not held.all() and split.kind.among(y[~held])[0] == split.kind:
             labels[held] = labels.max() + 1
     return Splits(labels[None])
+
+
+def _forward(split: Split) -> Splits:
+    """Without the early blocks whose past is too short, or lacks a class."""
+    splits, y = Splits.expanding(split.units, _FOLDS), split.y
+    usable = sum(
+        len(train) >= _FOLDS and split.kind.among(y[train])[0] == split.kind
+        for train, _ in splits.pairs()
+    )
+    return splits.fewer(usable) if usable else Splits(np.full((1, len(y)), NEVER))
 
 
 def best_step(split: Split, path: Path) -> int:

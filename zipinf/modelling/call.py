@@ -17,6 +17,8 @@ def fit(
     cluster: Any = None,
     weights: Any = None,
     strata: Any = None,
+    time: Any = None,
+    gap: int | None = None,
     family: str = "auto",
     horizon: float | None = None,
     cause: Any = None,

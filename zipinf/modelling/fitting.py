@@ -29,7 +29,7 @@ from zipinf.sample.kinds.times import Times
 from zipinf.sample.models import Model
 from zipinf.sample.order import content_order
 from zipinf.sample.reader import Reading
-from zipinf.sample.sample import RowLabels, Sample
+from zipinf.sample.sample import Sample
 from zipinf.sample.words import words_for
 
 # The spread of its own predictions is taken from at most this many rows.
@@ -78,9 +78,7 @@ def build(given: Mapping[str, Any]) -> ModelRecord:
         output=learner.output,
         # A row that is the same in several imputed tables counts once.
         trained_on=np.sort(np.append(prints[0], np.setdiff1d(prints, prints[0]))),
-        labelled=np.array(
-            [hashed(RowLabels.of(design.table.index, design.rows).index()), prints[0]]
-        ),
+        labelled=np.array([hashed(readings[0].labels.index()), prints[0]]),
         last_time=float(sample.y[:, 0].max()) if any_time else None,
     )
     return ModelRecord(
@@ -96,6 +94,7 @@ def build(given: Mapping[str, Any]) -> ModelRecord:
         account=design.account,
         alpha=alpha,
         seed=seed,
+        serial=sample.units.serial,
         cautions=(*cautions, *(f"{note}." for note in sorted(notes))),
     )
 

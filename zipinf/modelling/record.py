@@ -39,3 +39,5 @@ class ModelRecord:
     alpha: float
     seed: int
     cautions: tuple[str, ...]
+    serial: bool = False
+    """Whether its units are times."""

@@ -94,7 +94,7 @@ def equation(record: ModelRecord) -> list[str]:
 
 def setting(record: ModelRecord) -> list[str]:
     rows = f"Rows: {record.rows:,} used, {record.account.dropped:,} dropped"
-    if record.units < record.rows:
+    if record.units < record.rows and not record.serial:
         rows += f", in {record.units:,} clusters"
     return [" ".join([f"{rows}.", *record.account.notes, *record.described])]
 

@@ -10,9 +10,9 @@ import pandas as pd
 from zipinf.errors import ArgumentError, DataError
 from zipinf.formula.new_rows import take
 from zipinf.formula.parser import Formula
+from zipinf.sample.absorbing import centred
 from zipinf.sample.kinds.times import Times
 from zipinf.sample.reader import Beside, Reading, read
-from zipinf.sample.sample import RowLabels
 from zipinf.tables.table import Table
 
 _MOST_TABLES = 200
@@ -65,7 +65,7 @@ def read_all(
 
 
 def _index(reading: Reading) -> pd.Index:
-    return RowLabels.of(reading.design.table.index, reading.design.rows).index()
+    return reading.labels.index()
 
 
 def _like(first: Reading, own: Reading) -> Reading:
@@ -90,6 +90,8 @@ def _like(first: Reading, own: Reading) -> Reading:
     if learns:
         x = first.design.spec.build(design.table)[0].x
         x = x if design.rows is None else take(x, design.rows)
+        if sample.absorbed is not None:
+            x = centred(sample.absorbed.factors, x, np.zeros(len(x)))[:-1].T
     if sample.names != first.sample.names or np.isnan(x).any():
         raise DataError("It has other levels or columns than the first. Merge any rare level.")
     kind = sample.kind
@@ -100,6 +102,7 @@ def _like(first: Reading, own: Reading) -> Reading:
 
 def _differs_everywhere(first: Reading, own: Reading) -> bool:
     """Imputations agree in the cells that were observed, and the response mostly was."""
-    one, other = (each.sample.y.reshape(len(each.sample.y), -1)[:, 0] for each in (first, own))
+    responses = (each.response.values for each in (first, own))
+    one, other = (y.reshape(len(y), -1)[:, 0] for y in responses)
     by_chance = np.sum((np.unique(one, return_counts=True)[1] / len(one)) ** 2)
     return bool(np.mean(one == other) < by_chance + 0.2 * (1 - by_chance))

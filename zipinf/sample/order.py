@@ -8,26 +8,59 @@ from zipinf.checks import Array
 from zipinf.sample.sample import Sample
 
 # Computed keys that differ by less than this share of their range are equal but for rounding.
-_ROUNDING = 1e-11
+_ROUNDING, _CENTRING = 1e-11, 1e-7
 
 
 def content_order(sample: Sample) -> Array:
     """By the response, and then by each of `_KEYS` for as long as any rows tie."""
     rows = len(sample.y)
-    order, ranks = _sorted(sample.y.reshape(rows, -1)[:, 0], 0)
-    for key in _KEYS:
+    if sample.units.serial:
+        return _in_time(sample)
+    if sample.absorbed is None or sample.absorbed.taken_off is None:
+        keys = _KEYS
+        order, ranks = _sorted(_response(sample, np.empty(0)), 0)
+    else:
+        # A centred response has rounding error, which depends on what its levels held.
+        keys = (_response, *_KEYS[1:])
+        oddity = _oddity(sample, sample.y)
+        order, ranks = _sorted(oddity, _ROUNDING * np.ptp(oddity))
+    for key in keys:
         if ranks[order[-1]] == rows - 1:
             break
-        _, further = _sorted(key(sample, ranks), _ROUNDING)
-        order, ranks = _sorted(ranks * rows + further, 0)
+        _break_ties(order, ranks, key(sample, ranks), _CENTRING if key is _response else _ROUNDING)
     return order
+
+
+def _break_ties(order: Array, ranks: Array, values: Array, rounding: float) -> None:
+    """Sort the rows that tie by a further key, and rank them anew."""
+    rises = np.diff(ranks[order], prepend=-1) > 0
+    places = np.flatnonzero(~(rises & np.append(rises[1:], True)))
+    tied = order[places]
+    _, further = _sorted(values[tied], rounding * np.ptp(values))
+    keys = ranks[tied] * len(ranks) + further
+    among = np.argsort(keys)
+    order[places] = tied[among]
+    rises[places] = np.diff(keys[among], prepend=-1) > 0
+    ranks[order] = np.cumsum(rises) - 1
+
+
+def _in_time(sample: Sample) -> Array:
+    """No row's place depends on any later row."""
+    cells = np.column_stack([sample.x, sample.y, sample.units.row_weights])
+    return np.lexsort(
+        (np.vecdot(cells, np.sin(1 + np.arange(cells.shape[1]))), sample.units.of_rows)
+    )
+
+
+def _response(sample: Sample, ranks: Array) -> Array:
+    return sample.y.reshape(len(sample.y), -1)[:, 0]
 
 
 def _sorted(values: Array, rounding: float) -> tuple[Array, Array]:
     """The order of some values, and their ranks as 0, 1, ..., which ties share."""
     order = np.argsort(values)
     ordered = values[order]
-    rises = np.diff(ordered) > rounding * (ordered[-1] - ordered[0])
+    rises = np.diff(ordered) > rounding
     ranks = np.zeros(len(values), int)
     ranks[order[1:]] = np.cumsum(rises)
     return order, ranks

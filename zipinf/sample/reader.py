@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from zipinf.formula.covariates import Covariates, covariates
 from zipinf.formula.design import Design, build
 from zipinf.formula.labels import ask_for_order, is_alphabetical, numbered_order
 from zipinf.formula.parser import Formula
+from zipinf.sample import absorbing, series
 from zipinf.sample.kinds.binomial import Binomial
 from zipinf.sample.kinds.counts import Counts
 from zipinf.sample.kinds.ordinal import Ordinal
@@ -47,9 +49,8 @@ class Reading(NamedTuple):
     sample: Sample
 
     @property
-    def scored_labels(self) -> RowLabels:
-        labels = RowLabels.of(self.design.table.index, self.design.rows)
-        return labels.only(self.sample.kind.scored_rows(self.sample.y))
+    def labels(self) -> RowLabels:
+        return RowLabels.of(self.design.table.index, self.design.rows)
 
 
 class Beside(NamedTuple):
@@ -62,7 +63,10 @@ class Beside(NamedTuple):
 
     def with_own(self, design: Design) -> Covariates:
         rows = slice(None) if design.rows is None else design.rows
-        return {name: values[rows] for name, values in self.covariates.items()} | covariates(design)
+        beside = {name: values[rows] for name, values in self.covariates.items()}
+        absorbed = absorbing.factors_of(design)
+        levels = {name: pd.Categorical(codes) for name, codes in absorbed.items()}
+        return beside | covariates(design) | levels
 
 
 def read(
@@ -74,7 +78,11 @@ def read(
 ) -> Reading:
     """`options` are a public call's, by name. `folds` are any labels that the user gave."""
     beside = beside or Beside({}, {})
-    reader = Reader.of(options)
+    reader, timing, absorbed = (
+        Reader.of(options),
+        series.Timing.of(options),
+        absorbing.columns(options),
+    )
     cluster, weights, strata = (options[name] for name in ("cluster", "weights", "strata"))
     design = build(
         formula,
@@ -84,6 +92,8 @@ def read(
             "weights": weights,
             "strata": strata,
             "folds": folds,
+            "time": None if timing is None else timing.time,
+            **absorbed,
             **beside.columns,
         },
         allow=("Surv", "cbind", "offset"),
@@ -94,14 +104,25 @@ def read(
         raise ArgumentError(
             "strata= names the strata of a survey, and changes only the variance: all rows would "
             "share one baseline hazard, unlike in a stratified Cox model. To give each level its "
-            "own hazard, in proportion to the others', leave out strata= and add factor(...) of "
-            "that column to every model. For a survey, give its weights= too."
+            "own baseline, write absorb= in place of strata=. For a survey, give its weights= too."
         )
     with design.blaming_dropped_rows():
         response = reader.response(
             design, None if design.event is None else beside.with_own(design)
         )
-    return Reading(design, response, Sample.of(design, response))
+    sample = Sample.of(design, response, None if timing is None else timing.units(design))
+    account = design.account
+    if absorbed:
+        own_folds = not isinstance(options["folds"], Integral)
+        sample, account = absorbing.absorb(design, sample, own_folds)
+    if timing is not None:
+        units = series.with_memory(sample.units, series.residuals(sample))
+        sample, account = replace(sample, units=units), series.noted(account, design, units)
+    elif options.get("time") is None and not sample.units.clustered:
+        series.check_undated(design, sample)
+    if account is not design.account:
+        design = replace(design, account=account)
+    return Reading(design, response, sample)
 
 
 @dataclass(frozen=True)

@@ -34,22 +34,34 @@ def _between(values: Array, first: Array, stop: Array) -> Array:
 
 
 class RiskSets:
-    def __init__(self, time: Array, event: Array) -> None:
+    """With strata, the events are listed stratum by stratum, and each has its own risk sets."""
+
+    def __init__(self, time: Array, event: Array, strata: Array | None = None) -> None:
+        clock = time
+        if strata is not None:
+            # The strata are laid end to end on one clock.
+            ticks = np.unique(time, return_inverse=True)[1]
+            origins = strata * (ticks.max() + 1)
+            clock = origins + ticks
         # The latest row is first, and at one time events are last. Each risk set is then a prefix.
-        self._order = np.lexsort((event, -time))
+        self._order = np.lexsort((event, -clock))
         places = np.flatnonzero(event[self._order])
         self.events = self._order[places][::-1]
         """The rows with an event, the earliest first."""
-        self.times = time[self.events]
-        self._first = np.searchsorted(self.times, self.times, "left")
-        self._stop = np.searchsorted(self.times, self.times, "right")
+        self.times, when = time[self.events], clock[self.events]
+        self._first = np.searchsorted(when, when, "left")
+        self._stop = np.searchsorted(when, when, "right")
         self._tied = bool(np.any(self._stop - self._first > 1))
         self._with_tie = places[::-1][self._first] + 1
         self._without_tie = places[::-1][self._stop - 1]
         self._starts = np.unique(self._first)
         # With ties, each event time is two steps, and its own events are there only for the first.
-        lived = np.searchsorted(self.times[self._starts], time, "right")
+        lived = np.searchsorted(when[self._starts], clock, "right")
         self._steps = 2 * lived - event if self._tied else lived
+        self._later_rows = self._earlier_steps = None
+        if strata is not None:
+            self._later_rows = np.searchsorted(-strata[self._order], -strata[self.events])
+            self._earlier_steps = np.searchsorted(when[self._starts], origins) * (1 + self._tied)
         self._last: tuple[Array, Ties] | None = None
 
     def ties(self, weights: Array) -> Ties:
@@ -72,10 +84,11 @@ class RiskSets:
         """For each event, the sum of the rows' values over its risk set."""
         sums = _running(values.take(self._order, axis=-1))
         whole = sums.take(self._with_tie, axis=-1)
-        if not self._tied:
-            return whole
-        whole *= 1 - ties.gone
-        whole += ties.gone * sums.take(self._without_tie, axis=-1)
+        if self._tied:
+            whole *= 1 - ties.gone
+            whole += ties.gone * sums.take(self._without_tie, axis=-1)
+        if self._later_rows is not None:
+            whole -= sums.take(self._later_rows, axis=-1)
         return whole
 
     def while_at_risk(self, values: Array, ties: Ties) -> Array:
@@ -84,7 +97,11 @@ class RiskSets:
             whole = np.add.reduceat(values, self._starts, axis=-1)
             missed = np.add.reduceat(values * ties.gone, self._starts, axis=-1)
             values = np.stack([whole - missed, missed], axis=-1).reshape(*whole.shape[:-1], -1)
-        return _running(values).take(self._steps, axis=-1)
+        sums = _running(values)
+        own = sums.take(self._steps, axis=-1)
+        if self._earlier_steps is not None:
+            own -= sums.take(self._earlier_steps, axis=-1)
+        return own
 
     def tie_means(self, values: Array) -> Array:
         """For each event, the mean of the events' values over those that tie with it."""

@@ -1,7 +1,7 @@
 """Everything that a fit may use."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,19 @@ from zipinf.formula.naming import Source
 from zipinf.formula.new_rows import NewRows, take
 from zipinf.formula.values import label
 from zipinf.sample.kinds.base import Kind
+from zipinf.sample.level_means import Factors
 from zipinf.sample.response import Response
 from zipinf.tables.copies import Copies
 from zipinf.tables.rows import incomplete
 from zipinf.variance.units import Units, codes
+
+
+class Absorbed(NamedTuple):
+    """The levels that have been taken out of a sample."""
+
+    factors: Factors
+    taken_off: Array | None = None
+    """For a number, what each row's response has lost."""
 
 
 @dataclass(frozen=True)
@@ -40,17 +49,21 @@ class Sample:
     """How the factors make columns of `x`, if there are any."""
     counted: bool = False
     """Whether the weights count the events and the non-events of each cluster."""
+    absorbed: Absorbed | None = None
 
     @classmethod
-    def of(cls, design: Design, response: Response) -> "Sample":
-        cluster, strata = _units(design)
-        if design.copies is not None:
-            cluster = _with_copies_joined(design.copies, cluster, strata)
+    def of(cls, design: Design, response: Response, units: Units | None = None) -> "Sample":
+        """`units` take the place of the design's clusters and strata."""
+        if units is None:
+            cluster, strata = _units(design)
+            if design.copies is not None:
+                cluster = _with_copies_joined(design.copies, cluster, strata)
+            units = Units(len(design.x), cluster, design.weights, strata)
         return cls(
             x=design.x,
             y=response.values,
             kind=response.kind,
-            units=Units(len(design.x), cluster, design.weights, strata),
+            units=units,
             names=design.column_names,
             sources=design.column_sources,
             gaps=tuple(design.gaps.values()),
@@ -65,6 +78,7 @@ class Sample:
             y=self.y[rows],
             units=self.units.among(rows),
             levels=None if self.levels is None else self.levels.among(rows),
+            absorbed=None,
         )
 
     def as_new(self, rows: Array) -> NewRows:

@@ -18,7 +18,7 @@ class Splits:
     labels: Array
     """Repeats by rows: the fold in which each row is held out, as 0, 1, ... or `NEVER`."""
     training: tuple[Array, ...] | None = None
-    """Each fold's training rows, in a single repeat. None stands for all the other rows."""
+    """Each fold's training rows, in every repeat. None stands for all the other rows."""
     order: Array | None = None
     """In which a fold lists its rows, if not the table's. Random choices go by those places."""
 
@@ -27,6 +27,28 @@ class Splits:
         """Each of the blocks 1, 2, ... is predicted from those before it."""
         earlier = (np.flatnonzero(blocks <= block) for block in range(blocks.max()))
         return cls(blocks[None] - 1, tuple(earlier))
+
+    @classmethod
+    def expanding(cls, units: Units, count: int, order: Array | None = None) -> "Splits":
+        """The first third of a series only trains. The rest makes up to `count` blocks.
+
+        Each is predicted from all the times before it, but for the gap.
+        """
+        first = -(-(units.count - units.gap) // 3) + units.gap
+        later = units.count - first
+        if later <= 0:
+            return cls(np.full((1, units.rows), NEVER), ())
+        blocks = (units.of_rows - first) * min(count, later) // later
+        return cls.from_the_past(np.maximum(blocks, NEVER), units, order)
+
+    @classmethod
+    def from_the_past(cls, labels: Array, units: Units, order: Array | None) -> "Splits":
+        listed = np.arange(units.rows) if order is None else order
+        steps = units.of_rows[listed]
+        starts = (units.of_rows[rows].min() for rows in members(labels))
+        return cls(
+            labels[None], tuple(listed[steps < start - units.gap] for start in starts), order
+        )
 
     @property
     def repeats(self) -> int:
@@ -71,14 +93,23 @@ class Splits:
             else:
                 yield self.training[fold], test
 
+    def fewer(self, folds: int) -> "Splits":
+        """With only so many folds held out. Of a series they are the latest."""
+        if self.training is None:
+            return replace(self, labels=np.where(self.labels < folds, self.labels, NEVER))
+        labels = np.maximum(self.labels - max(self.folds - folds, 0), NEVER)
+        return replace(self, labels=labels, training=self.training[-folds:])
+
     def only(self, repeats: slice) -> "Splits":
         return replace(self, labels=self.labels[repeats])
 
     def among(self, rows: Array) -> "Splits":
         """The folds of some rows that are scored, with no gap for a fold that has lost them all."""
-        labels = [np.unique(repeat[rows], return_inverse=True)[1] for repeat in self.labels]
+        labels = np.full((self.repeats, len(rows)), NEVER, np.min_scalar_type(-self.folds))
+        for own, repeat in zip(labels, self.labels[:, rows], strict=True):
+            own[repeat != NEVER] = np.unique(repeat[repeat != NEVER], return_inverse=True)[1]
         order = None if self.order is None else np.argsort(np.argsort(self.order)[rows])
-        return Splits(np.array(labels, self.labels.dtype), order=order)
+        return Splits(labels, order=order)
 
 
 def deal(count: int, units: Units, groups: Array | None, rng: np.random.Generator) -> Array:
@@ -94,7 +125,9 @@ def deal(count: int, units: Units, groups: Array | None, rng: np.random.Generato
         rounds = np.tile(np.arange(count), (-(-units.count // count), 1))
         turns = rng.permuted(rounds, axis=1).ravel()[: units.count]
     elif groups is not None:
-        order = order[np.argsort(groups[order].astype(np.uint16), kind="stable")]
+        order = order[
+            np.argsort(groups[order].astype(np.min_scalar_type(int(groups.max()))), kind="stable")
+        ]
     labels = np.empty(units.count, np.min_scalar_type(-count))
     labels[order] = turns
     return units.by_row(labels)

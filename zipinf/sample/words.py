@@ -14,6 +14,7 @@ from zipinf.sample.kinds.counts import Counts
 from zipinf.sample.kinds.ordinal import Ordinal
 from zipinf.sample.kinds.shifted import Shifted
 from zipinf.sample.kinds.times import Competing, Times
+from zipinf.sample.kinds.within import Stratified, Within
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,10 @@ class Words:
 
 class _Shifted(Words):
     called = "a number with an offset"
+
+
+class _Within(Words):
+    called = "a number within absorbed levels"
 
 
 class _Classes(Words):
@@ -198,6 +203,10 @@ class _Times(Words):
         return {"horizon": self.kind.horizon, "n_events": events, "n_censored": censored}
 
 
+class _Stratified(_Times):
+    linear_name = "stratified Cox regression"
+
+
 class _Competing(_Times):
     called = "a time to one of several competing events"
     feature = "cause-specific hazard"
@@ -209,6 +218,8 @@ class _Competing(_Times):
 
 _WORDS: dict[type[Kind], type[Words]] = {
     Shifted: _Shifted,
+    Within: _Within,
+    Stratified: _Stratified,
     Ordinal: _Ordinal,
     Classes: _Classes,
     Counts: _Counts,

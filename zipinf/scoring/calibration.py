@@ -100,7 +100,7 @@ class Calibration:
         """The mean of each row of `values`, and the units' influence on it."""
         mean, influence = self.units.mean_and_influence(values, self.cases.row_weights)
         influence *= leverage_factor(self.units.totals(self._row_shares))
-        return mean, self.units.within_strata(influence)
+        return mean, self.units.as_independent(influence)
 
     def _regress(self, columns: Array) -> _Fit:
         """`columns` has a row for each, and spans the constant."""

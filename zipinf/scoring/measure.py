@@ -8,7 +8,7 @@ import numpy as np
 
 from zipinf import checks
 from zipinf.checks import Array
-from zipinf.crossfit.heldout import HeldOut
+from zipinf.crossfit.heldout import HeldOut, scored_rows
 from zipinf.errors import ArgumentError, DataError, LearnerError
 from zipinf.report.numbers import names
 from zipinf.sample.cases import Cases
@@ -18,6 +18,7 @@ from zipinf.sample.splits import Splits, members
 from zipinf.sample.words import words_for
 from zipinf.scoring import criteria
 from zipinf.scoring.criteria import CRITERIA, OF_COMPARE, Criterion
+from zipinf.variance.units import Units
 
 Loss = Callable[[Array, Array], Any]
 EVERY = CRITERIA | OF_COMPARE
@@ -93,9 +94,11 @@ def target_quantile(criterion: str | Loss, quantile: float) -> float | None:
     return None
 
 
-def check_response(criterion: str | Loss, y: Array, kind: Kind, splits: Splits) -> None:
+def check_response(
+    criterion: str | Loss, y: Array, kind: Kind, units: Units, splits: Splits
+) -> None:
     """What can be found wrong before any model is fitted."""
-    if (rows := kind.scored_rows(y)) is not None:
+    if (rows := scored_rows(kind, y, splits)) is not None:
         y, splits = y[rows], splits.among(rows)
     cases = kind.cases(y, None)
     if callable(criterion):
@@ -105,7 +108,7 @@ def check_response(criterion: str | Loss, y: Array, kind: Kind, splits: Splits) 
     elif EVERY[criterion].predictions == "positive" and (least := cases.y.min()) < 0:
         raise DataError(f'criterion="{criterion}" needs counts, but the response has {least:g}.')
     elif EVERY[criterion].ranks:
-        _check_classes(criterion, cases, kind.scored_as, splits.labels)
+        _check_classes(criterion, cases, kind.scored_as, splits.labels * (not units.serial))
 
 
 def _check_classes(criterion: str, cases: Cases, kind: Kind, folds: Array) -> None:
@@ -128,7 +131,7 @@ def settle(
     """The measure, once the predictions are found fit for it."""
     if callable(criterion):
         return _tabulate(criterion, held)
-    _check_predictions(criterion, held)
+    check_predictions(criterion, held)
     threshold = threshold if criterion == "net_benefit" else None
     return Measure(criterion, quantile, when=words_for(held.kind).when, threshold=threshold)
 
@@ -169,7 +172,9 @@ def _check_risks(criterion: str, held: HeldOut) -> None:
             raise LearnerError(f'criterion="{criterion}" cannot score {name}: {error}') from None
 
 
-def _check_predictions(criterion: str, held: HeldOut) -> None:
+def check_predictions(criterion: str | Loss, held: HeldOut) -> None:
+    if callable(criterion):
+        return
     needed, predictions = EVERY[criterion].predictions, held.predictions
     if held.kind.has_risk_sets and not EVERY[criterion].ranks:
         _check_risks(criterion, held)

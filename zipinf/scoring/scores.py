@@ -57,8 +57,8 @@ class Scorer:
         units = self.held.units
         mean, influence, denominator = self._scores(losses, slice(None), units)
         if denominator is not None:
-            denominator = units.within_strata(denominator)
-        return Scores(mean, units.within_strata(influence), denominator)
+            denominator = units.as_independent(denominator)
+        return Scores(mean, units.as_independent(influence), denominator)
 
     def folds(self, repeat: int) -> Iterator[Scores]:
         """On the rows of each fold in turn."""
@@ -99,6 +99,8 @@ class Scorer:
     def _null_losses(self) -> Array:
         """Those of the overall mean or class shares, as one model's."""
         held = self.held
+        if held.centring is not None:
+            return np.square(held.y - held.centring.of_levels).mean(axis=0, keepdims=True)
         value = held.kind.baseline(held.y, held.units.weights)
         predictions = np.broadcast_to(value, (1, len(held.y), *value.shape))
         return self._row_losses(held.cases.spread(held.kind.with_offset(held.y, predictions)), None)
@@ -116,7 +118,9 @@ class Scorer:
     def _losses(self, repeat: int) -> Array:
         held, own = self.held, self.measure.losses
         block = held.cases.spread(held.predictions[repeat]) if own is None else own[repeat]
-        return self._row_losses(block, held.cases.spread(held.splits.labels[repeat]))
+        # Forecasts are ranked against each other whichever fit made them.
+        folds = held.splits.labels[repeat] * (not held.units.serial)
+        return self._row_losses(block, held.cases.spread(folds))
 
     def _row_losses(self, predictions: Array, folds: Array | None) -> Array:
         """From the predictions for every case."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -34,6 +35,11 @@ class Column:
     remark: str | None = None
     """A warning for when the column is used."""
     has_infinity: bool = False
+
+    @cached_property
+    def codes(self) -> Array:
+        """Its values as 0, 1, ..., and -1 for a missing cell."""
+        return pd.Series(self.values, copy=False).factorize()[0]
 
     def take(self, rows: Array | None) -> Array | pd.Categorical:
         return self.values if rows is None else self.values[rows]

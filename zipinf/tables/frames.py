@@ -5,7 +5,7 @@ which its users may not have.
 """
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple
@@ -22,6 +22,8 @@ class Frame(NamedTuple):
     index: pd.Index
     column: Callable[[Any], Any]
     """The column under a header, in its library's own type."""
+    numeric: Sequence[bool]
+    """Which columns are known to hold numbers without being read."""
 
 
 def as_frame(data: Any) -> Frame:
@@ -33,7 +35,8 @@ def as_frame(data: Any) -> Frame:
         return _other_frame(data)
     if data.columns.nlevels > 1:
         raise DataError("The table's columns have several levels. Give each a single name.")
-    return Frame(data.columns.tolist(), data.index, data.__getitem__)
+    numeric = [dtype.kind in "biuf" for dtype in data.dtypes.tolist()]
+    return Frame(data.columns.tolist(), data.index, data.__getitem__, numeric)
 
 
 def _from_columns(data: Any) -> pd.DataFrame:
@@ -56,7 +59,9 @@ def _other_frame(data: Any) -> Frame:
     import narwhals
 
     if _is_instance(data, "pyarrow", "RecordBatch") or _is_instance(data, "pyarrow", "Table"):
-        return Frame(data.column_names, pd.RangeIndex(len(data)), partial(_arrow_column, data))
+        numeric = [str(kind).startswith(("double", "float", "int")) for kind in data.schema.types]
+        column = partial(_arrow_column, data)
+        return Frame(data.column_names, pd.RangeIndex(len(data)), column, numeric)
     frame = narwhals.from_native(data, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
         raise refuse("data", type(data).__name__, "a DataFrame in memory, as .collect() returns")
@@ -65,7 +70,8 @@ def _other_frame(data: Any) -> Frame:
         raise refuse("data", type(data).__name__, kinds)
     if not _is_instance(data, "polars", "DataFrame"):
         return as_frame(frame.to_pandas())
-    return Frame(data.columns, pd.RangeIndex(len(data)), data.get_column)
+    numeric = [dtype.is_numeric() for dtype in data.dtypes]
+    return Frame(data.columns, pd.RangeIndex(len(data)), data.get_column, numeric)
 
 
 def _arrow_column(table: Any, header: str) -> Any:

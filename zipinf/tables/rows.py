@@ -14,6 +14,8 @@ from zipinf.tables.table import Table
 from zipinf.tables.totals import check_totals
 
 _MOST_BLAMED = 8
+ABSORB = "absorb"
+"""How the key of each absorbed column begins, among the options."""
 KEEPING = 'In zipper, importance and compare, missing="keep" keeps such rows.'
 _REMEDY = f"Leave those columns out, or impute them. {KEEPING}"
 
@@ -30,6 +32,12 @@ class Account(NamedTuple):
     """How many missing cells the rows that are used have."""
     imputations: int = 1
     """How many tables are pooled."""
+    absorbed: tuple[tuple[str, int], ...] = ()
+    """Each absorbed column's name, and its number of levels."""
+    singletons: int = 0
+    """How many of the dropped rows were alone in an absorbed level."""
+    within_r2: float | None = None
+    """Of the full model's least squares fit to all the rows."""
 
     @property
     def pooling(self) -> str:
@@ -66,7 +74,13 @@ def select_rows(
     if kept:
         notes += (f"Missing cells are kept ({sum(kept.values()):,}), in {_blame(kept)}.",)
     cautions: tuple[str, ...] = ()
-    if copies := find_copies(columns, rows, options.get("cluster")):
+    absorbed = [column for key, column in options.items() if key.startswith(ABSORB)]
+    singletons = 0
+    if absorbed:
+        rows, singletons = _without_singletons(len(table), rows, absorbed)
+    # Equal rows are no copies if they differ in time, and are one unit if they do not.
+    alike = [] if "time" in options else [*columns, *absorbed]
+    if copies := find_copies(alike, rows, options.get("cluster")):
         done = "they are dropped. Only zipper, importance and compare can take them, by cluster="
         if clusters:
             done = (
@@ -79,7 +93,24 @@ def select_rows(
             firsts = np.unique(copies.originals)
             rows, copies = firsts if rows is None else rows[firsts], None
     dropped = 0 if rows is None else len(table) - len(rows)
-    return Selection(rows, Account(dropped, notes, cautions, sum(kept.values())), copies)
+    account = Account(dropped, notes, cautions, sum(kept.values()), singletons=singletons)
+    return Selection(rows, account, copies)
+
+
+def _without_singletons(
+    n: int, rows: Array | None, absorbed: list[Column]
+) -> tuple[Array | None, int]:
+    """A row that is alone in its level is fitted exactly. Dropping it may leave another alone."""
+    levels = np.array([one.codes if rows is None else one.codes[rows] for one in absorbed])
+    kept = before = np.arange(n) if rows is None else rows
+    while (alone := np.any([np.bincount(own)[own] == 1 for own in levels], axis=0)).any():
+        kept, levels = kept[~alone], levels[:, ~alone]
+    if not len(kept):
+        raise DataError(
+            "No rows are left: each is alone in an absorbed level. Absorb a column whose values "
+            "repeat, such as the person and not the visit."
+        )
+    return (rows, 0) if len(kept) == len(before) else (kept, len(before) - len(kept))
 
 
 def incomplete(columns: Iterable[Column]) -> Array | None:

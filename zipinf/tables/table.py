@@ -13,7 +13,7 @@ from zipinf.tables.frames import as_frame, as_series
 from zipinf.tables.names import clean_name, spell
 
 # The options whose values only say which rows belong together.
-_GROUPINGS = ("cluster", "strata", "folds")
+_GROUPINGS = ("cluster", "strata", "folds", "absorb")
 
 
 class Table:
@@ -48,6 +48,10 @@ class Table:
         """A column's cells as the user gave them."""
         return as_series(self._frame.column(self.names[name]))
 
+    def not_numbers(self) -> list[str]:
+        pairs = zip(self.names, self._frame.numeric, strict=True)
+        return [name for name, numeric in pairs if not numeric]
+
     def refusal(self, name: str) -> str | None:
         """Why a column cannot be read in any way, as one of lists cannot."""
         try:
@@ -68,8 +72,12 @@ class Table:
 
     def option(self, argument: str, value: Any) -> Column:
         """The column that an argument names, or the array that it gives."""
+        key, argument = argument, re.sub(r"(?<=^absorb) \d$", "", argument)
         self._check_one_column(argument, value)
-        if np.ndim(value) == 0:
+        if isinstance(value, str) and value in self.index.names and value not in self.names:
+            series = as_series(self.index.get_level_values(value))
+            column = settle(value, series)
+        elif np.ndim(value) == 0:
             name = clean_name(value)
             if name not in self.names:
                 raise ArgumentError(f"{argument}: {self.unknown(name)}")
@@ -77,7 +85,7 @@ class Table:
         elif np.shape(value) == (len(self),):
             check_order(argument, value, self.index)
             series = as_series(value)
-            column = settle(argument, series)
+            column = settle(key, series)
         else:
             raise ArgumentError(
                 f"{argument} has shape {np.shape(value)}, but the table has {len(self):,} rows. "
@@ -94,6 +102,8 @@ class Table:
         if len(names) == 1:
             raise ArgumentError(f"{argument} takes a bare name: write {argument}={names[0]!r}.")
         message = f"{argument} takes one column, but was given {len(names)}: {listing(names)}."
+        if argument == "absorb":
+            raise ArgumentError(f"absorb takes a list: write absorb={names!r}.")
         if argument in _GROUPINGS:
             message += (
                 " If one is nested in the other, as pupils are in schools, name the outer one. "

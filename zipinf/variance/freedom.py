@@ -51,11 +51,11 @@ def leverage_factor(shares: Array) -> Array:
 def of_shares(units: Units, shares: Array) -> float:
     """Satterthwaite's, for a mean on which each unit's influence is as large as its share."""
     few_clusters = units.clustered and units.count < _MANY_CLUSTERS
-    if not few_clusters and units.strata is None and not are_unequal(shares):
+    if not units.serial and not few_clusters and units.strata is None and not are_unequal(shares):
         return np.inf
     squares = np.square(shares)
     df = float(squares.sum() ** 2 / (squares @ squares)) - 1
-    return max(1.0, df * units.share_of_freedom)
+    return max(1.0, min(df, units.cosines) if units.serial else df * units.share_of_freedom)
 
 
 def of_influence(influence: Array) -> Array:

@@ -26,6 +26,8 @@ _FEW_OPERATIONS = 2e6
 _MOST_OPERATIONS = 4e9
 _MOST_CELLS = 1e7
 _AMPLE_FREEDOM = 200
+# For a cluster with less leverage than this, Ω_g^(-1/2) is (3 - Ω_g) / 2 to within 4e-7.
+_SLIGHT = 1e-3
 
 
 class Adjusted(NamedTuple):
@@ -60,10 +62,28 @@ class ResidualCovariance:
         return np.where(variance > _FIXED, variance, np.inf)[:, None]
 
     @cached_property
+    def _slight(self) -> Array:
+        """Whether each cluster has slight leverage. `adjust` leaves those to `eased`."""
+        squares = (
+            self.units.totals(np.einsum("ij,ij->i", one, one)) for one in (self.left, self.right)
+        )
+        return np.multiply(*squares) < _SLIGHT**2
+
+    def eased(self, residuals: Array) -> Array:
+        """Ω_g^(-1/2) e_g for the slight clusters. As p_g'e_g is symmetric, one e serves every c."""
+        if not self.units.clustered or not self._slight.any():
+            return residuals
+        eased = residuals.copy()
+        for left, right in zip(self.left.T, self.right.T, strict=True):
+            totals = self.units.totals(right * residuals) * self._slight / 2
+            eased -= left * self.units.by_row(totals)
+        return eased
+
+    @cached_property
     def _blocks(self) -> list[tuple[Array, Array, Array, Array]]:
         """Ω_g differs from I only along a few axes, however many rows the unit has."""
         blocks = []
-        for rows in self.units.blocks():
+        for rows in self.units.blocks(~self._slight):
             axes, triangle = np.linalg.qr(self.left[rows])
             identity = np.eye(axes.shape[-1])
             core = identity + triangle @ self.right[rows].mT @ axes
@@ -76,6 +96,8 @@ class ResidualCovariance:
             free = np.isfinite(self._diagonal)
             visible = columns if free.all() else columns * free
             return Adjusted(columns / np.sqrt(self._diagonal), visible)
+        if not self._blocks:
+            return Adjusted(columns, columns)
         corrected, visible = columns.copy(), columns.copy()
         for rows, axes, correction, loss in self._blocks:
             along = axes.mT @ columns[:, rows]

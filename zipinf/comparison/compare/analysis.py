@@ -142,7 +142,9 @@ class _AtHorizon:
         cautions = [note for one in self.request.outside[0] for note in one.cautions(self.reading)]
         made, study = [self._from_outside(table) for table in range(len(samples))], self.study()
         for criterion in self.criteria if self.shared is None else ():
-            measure.check_response(criterion, study.sample.y, study.sample.kind, study.splits)
+            measure.check_response(
+                criterion, study.sample.y, study.sample.kind, study.sample.units, study.splits
+            )
         if candidates:
             cautions += study.cautions(candidates)
         tables = [
@@ -164,13 +166,14 @@ class _AtHorizon:
                 names,
                 ({},),
             )
-        if self.shared is not None:
+        if self.shared is not None and sample.absorbed is None:
             cox = self.shared.learners[table]
             candidates = [
                 one._replace(learner=cox) if one.learner.exact else one for one in candidates
             ]
         held = study.run(candidates)
         plain_rows = request.given["cluster"] is None and sample.weights is None
+        plain_rows &= sample.absorbed is None and not sample.units.serial
         if request.rule.count is not None and plain_rows and _is_stratified_by_class(sample):
             held = predictions.with_level_baselines(held, candidates)
         if made:
@@ -182,7 +185,7 @@ class _AtHorizon:
         ranks = any(map(self._ranks, self.criteria))
         if ranks and (is_group or self.shared is not None):
             draws = groups.with_every_class(draws)
-            measure.check_response("auc", draws.y, draws.kind, draws.splits)
+            measure.check_response("auc", draws.y, draws.kind, draws.units, draws.splits)
         linear = all(entry.learner.exact for entry in request.inside)
         scored = predictions.blend(draws, request.validated) if linear else draws
         if ranks:
@@ -202,7 +205,7 @@ class _AtHorizon:
             raise ArgumentError("criteria has two functions of one name. Name each with def.")
         kind = tables[0].kind
         horizon = kind.horizon if isinstance(kind, Times) else None
-        labels = labels.only(kind.scored_rows(tables[0].y))
+        labels = labels.only(tables[0].scored_rows)
         return Part(horizon, group, fields[0].scored, tuple(ranked), fields[0].same, labels)
 
     def _groups(
@@ -225,7 +228,7 @@ class _AtHorizon:
         members: dict[str, Array] = {}
         if request.given["by"] is not None:
             by, members = groups.members([one.design for one in self.readings], request.given["by"])
-        labels = RowLabels.of(design.table.index, design.rows)
+        labels = self.reading.labels
         with design.memory_guard():
             tables, cautions = self._predict()
             whole, held = self._part(tables, labels, None), tables[0]

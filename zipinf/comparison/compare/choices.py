@@ -13,6 +13,7 @@ from zipinf.sample.kinds.base import Kind
 from zipinf.sample.kinds.counts import Counts
 from zipinf.sample.kinds.ordinal import Ordinal
 from zipinf.sample.kinds.times import Times
+from zipinf.sample.words import words_for
 from zipinf.scoring import measure
 from zipinf.scoring.criteria import OF_COMPARE
 from zipinf.scoring.measure import EVERY, Loss
@@ -52,6 +53,8 @@ def _checked(criterion: Any, kind: Kind, outputs: Collection[str]) -> str | Loss
     ):
         return measure.choose(criterion, kind, outputs)
     classes = len(kind.scored_as.classes)
+    if kind.criteria and not classes:
+        raise ArgumentError(f'criterion="{criterion}" does not suit {words_for(kind).called}.')
     if classes > 2 or (criterion == "net_benefit" and not classes):
         raise ArgumentError(
             f'criterion="{criterion}" is about one event. Name it, as in I(y == ...) ~ x.'

@@ -40,19 +40,17 @@ def members(designs: Sequence[Design], by: Any) -> tuple[str, dict[str, Array]]:
 
 def within(held: HeldOut, rows: Array, covariates: Covariates) -> HeldOut:
     """Of some rows. Their censoring is found afresh, as if they were the whole table."""
-    y, kind, units = held.y[rows], held.kind, held.units.among(rows)
-    if units.count < 2:
-        raise DataError(f"A variance needs two {units.noun}s.")
+    held = held.among(rows)
+    y, kind = held.y, held.kind
+    if held.units.count < 2:
+        raise DataError(f"A variance needs two {held.units.noun}s.")
     if isinstance(kind, Times):
         own = {name: values[rows] for name, values in covariates.items()}
         if not np.any(y[:, 1] == 1):
             raise DataError("There is no event.")
         found, y = times_of(y[:, 1]).of(y[:, 0], y[:, 1], kind.horizon, own)
         kind = replace(found, chosen=kind.chosen)
-    predictions = held.predictions.take(rows, axis=2)
-    return replace(
-        held, y=y, kind=kind, units=units, splits=held.splits.among(rows), predictions=predictions
-    )
+    return replace(held, y=y, kind=kind)
 
 
 def with_every_class(held: HeldOut) -> HeldOut:

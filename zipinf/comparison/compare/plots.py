@@ -7,9 +7,11 @@ import numpy as np
 
 from zipinf import checks
 from zipinf.checks import Array
+from zipinf.comparison import cumulative as over_time
 from zipinf.comparison.compare import curves, words
 from zipinf.comparison.compare.record import CompareRecord
 from zipinf.comparison.compare.standings import Standings
+from zipinf.comparison.contrasts import Contrasts
 from zipinf.errors import ArgumentError
 from zipinf.report import plots
 from zipinf.report.numbers import percent
@@ -76,13 +78,10 @@ def scores(
     return plots.intervals(ax, names, len(chosen), figures, best, xlabel, legend, zero=None)
 
 
-def gains(
-    record: CompareRecord,
-    ax: Any,
-    criterion: str | None = None,
-    models: Models = None,
-    labels: Labels = None,
-) -> Any:
+def _rivals(
+    record: CompareRecord, criterion: str | None, models: Models, labels: Labels
+) -> tuple[Standings, dict[int, str]]:
+    """The chosen models other than the reference."""
     found, chosen = _standings(record, criterion), _chosen(record, models, labels)
     if not found.has_gains:
         raise ArgumentError(
@@ -91,6 +90,31 @@ def gains(
     chosen.pop(record.reference, None)
     if not chosen:
         raise ArgumentError("models= must name a model other than the reference.")
+    return found, chosen
+
+
+def cumulative(
+    record: CompareRecord,
+    ax: Any,
+    criterion: str | None = None,
+    models: Models = None,
+    labels: Labels = None,
+) -> Any:
+    found, chosen = _rivals(record, criterion, models, labels)
+    rows, names = _leading(found, chosen)
+    pairs = Contrasts.of_pairs([(row, record.reference) for row in rows])
+    reference = _chosen(record, None, labels)[record.reference]
+    return over_time.draw(ax, record.held, found.measure, pairs, names, f"\nfrom {reference}")
+
+
+def gains(
+    record: CompareRecord,
+    ax: Any,
+    criterion: str | None = None,
+    models: Models = None,
+    labels: Labels = None,
+) -> Any:
+    found, chosen = _rivals(record, criterion, models, labels)
     rows, names = _leading(found, chosen)
     figures = np.array([found.gain, found.gain_low, found.gain_high])[:, rows]
     reference = _chosen(record, None, labels)[record.reference]
@@ -275,6 +299,8 @@ def kinds(record: CompareRecord) -> dict[str, Callable[..., Any]]:
     found: dict[str, Callable[..., Any]] = {"scores": scores}
     if len(record.models) > 1 and any(one.has_gains for one in record.standings):
         found["gains"] = gains
+        if record.held.units.serial:
+            found["cumulative"] = cumulative
     if record.held.kind.scored_as.classes:
         found |= {"roc": roc, "calibration": calibration, "decision": decision}
     else:

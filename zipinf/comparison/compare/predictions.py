@@ -27,7 +27,10 @@ def blend(draws: HeldOut, validated: Array) -> HeldOut:
     means = draws.predictions.mean(axis=0, keepdims=True)
     # The mean of equal risks can differ from them by rounding, and so cross a threshold.
     means[0, validated] = draws.predictions[0, validated]
-    return replace(draws.only(slice(1)), predictions=means)
+    centring = draws.centring
+    if centring is not None:
+        centring = centring._replace(of_levels=centring.of_levels.mean(axis=0, keepdims=True))
+    return replace(draws.only(slice(1)), predictions=means, centring=centring)
 
 
 def with_level_baselines(held: HeldOut, candidates: Sequence[Candidate]) -> HeldOut:

@@ -15,6 +15,7 @@ from zipinf.comparison.compare.outside import Given, Validated
 from zipinf.crossfit import seeds
 from zipinf.crossfit.folds import FoldRule
 from zipinf.crossfit.parallel import Runner
+from zipinf.errors import ArgumentError
 from zipinf.sample.imputations import read_all, tables_of
 from zipinf.sample.reader import Beside, Reading
 from zipinf.tables.table import Table
@@ -35,6 +36,11 @@ class Request:
     def of(cls, given: Mapping[str, Any]) -> "Request":
         entered = entries.read(given["models"], given["learner"])
         names = [entry.name for entry in entered]
+        if given["absorb"] is not None and any(entry.is_outside for entry in entered):
+            raise ArgumentError(
+                "absorb= gives every model an intercept for each level, which a fitted model or a "
+                "given() prediction lacks. To score within each level, give it as by=."
+            )
         reference = names[0] if given["reference"] is None else str(given["reference"])
         return cls(
             given={**given, **choices.response_options(given, entered)},

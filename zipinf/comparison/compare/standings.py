@@ -16,7 +16,7 @@ from zipinf.crossfit.heldout import HeldOut
 from zipinf.sample.splits import Splits
 from zipinf.scoring import calibration
 from zipinf.scoring.calibration import Calibration
-from zipinf.scoring.measure import Loss, Measure, settle
+from zipinf.scoring.measure import Loss, Measure, check_predictions, settle
 from zipinf.scoring.scores import Scorer
 from zipinf.variance import rubin
 
@@ -129,7 +129,9 @@ def _calibrations(tables: Sequence[HeldOut], criterion: str, rules: Rules) -> St
         ]
         return np.mean(each, axis=0).T
 
-    measure, *_ = (settle(criterion, rules.quantile, held) for held in tables)
+    measure = settle(criterion, rules.quantile, tables[0])
+    for other in tables[1:]:
+        check_predictions(criterion, other)
     values, lows, highs = np.stack([figures(held) for held in tables], axis=1)
     value, low, high = rubin.limits(values, lows, highs, rules.alpha)
     if measure.criterion.ideal == 0:

@@ -7,7 +7,7 @@ import numpy as np
 from zipinf.comparison.compare.record import CompareRecord
 from zipinf.comparison.compare.standings import Standings
 from zipinf.comparison.methods import METHODS
-from zipinf.comparison.words import describe_folds, describe_rows, hypothesis
+from zipinf.comparison.words import describe_folds, describe_rows, hypothesis, long_run, within
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
 from zipinf.report.numbers import counted, names, percent, plain
@@ -63,8 +63,8 @@ def legend(record: CompareRecord) -> dict[str, str]:
         way = "Higher is better" if criterion.complement else "Lower is better"
         directions["1 is ideal" if criterion.ideal == 1 else way].append(_label(one))
     better = [f"{way} for {names(labels, 10)}." for way, labels in directions.items() if labels]
-    within = " within each criterion" if len(record.standings) > 1 else ""
-    adjusted = f"Adj. p: one-sided, with {ADJUSTMENTS[record.adjust].label} adjustment{within}."
+    each = " within each criterion" if len(record.standings) > 1 else ""
+    adjusted = f"Adj. p: one-sided, with {ADJUSTMENTS[record.adjust].label} adjustment{each}."
     return {
         "value": " ".join(["Scores are on rows held out of the fit.", *better]),
         "gain": f"Gain: the improvement on {record.names[record.reference]}.",
@@ -94,6 +94,8 @@ def setting(record: CompareRecord) -> list[str]:
         notes.append(f"Rows by {record.by}: {names(sizes, 12)}.")
     if record.cross_validated:
         notes.append(f"Cross-fitting: {_folds(record)}.")
+    if record.held.units.serial:
+        notes.append(f"Intervals and tests use {long_run(record.held.units.cosines)}.")
     notes = list(dict.fromkeys(notes))
     twins = np.flatnonzero(record.same[record.reference]).tolist()
     if untested := [record.names[model] for model in twins if model != record.reference]:
@@ -169,20 +171,23 @@ def sentence(record: CompareRecord) -> str:
     if times := [plain(horizon) for horizon in record.horizons if horizon is not None]:
         labels += f" at {'times' if len(times) > 1 else 'time'} {names(times, 20)}"
     level = percent(1 - record.alpha)
-    within = "" if record.by is None else f" within each level of {record.by},"
+    groups = "" if record.by is None else f" within each level of {record.by},"
     scores = (
         f"We estimated the {'held-out ' * bool(record.cross_validated)}{labels} of "
-        f"{_how_scored(record)},{within} with {level} influence-function intervals"
+        f"{_how_scored(record)}{within(record.account)},{groups} with {level} "
+        "influence-function intervals"
     )
     if len(record.models) == 1 or not _has_gains(record):
         return f"{scores}, in the Python package zipinf."
     test = "a one-sided paired test"
     if record.cross_validated:
         test = f"the one-sided averaged Zipper test ({METHODS['averaged'].source})"
+    if record.held.units.serial:
+        test = f"Diebold and Mariano's one-sided test, with {long_run(record.held.units.cosines)},"
     adjustment = ""
     if record.adjusts:
         adjustment = f" and the {ADJUSTMENTS[record.adjust].label} adjustment"
     return (
         f"{scores}, and tested the gains over {record.names[record.reference]} with "
-        f"{test}{adjustment}, in the Python package zipinf."
+        f"{(test + adjustment).removesuffix(',')}, in the Python package zipinf."
     )

@@ -32,6 +32,9 @@ def zipper(
     cluster: Any = None,
     weights: Any = None,
     strata: Any = None,
+    absorb: Any = None,
+    time: Any = None,
+    gap: int | None = None,
     family: str = "auto",
     horizon: float | None = None,
     cause: Any = None,
@@ -99,6 +102,15 @@ def zipper(
         Groups of dependent rows, and sampling weights.
     strata : column name or array
         A survey's strata. Clusters are taken to be numbered within them.
+    absorb : column name, array, or a list of up to three
+        Give each level its own intercept in every model, so that gains are within levels. For
+        ``Surv()``, each level has its own baseline hazard.
+    time : column name, array or False
+        Train on the past, score on the future, and use a long-run variance. Rows that share a time
+        are one unit. ``False`` states that dated rows are independent.
+    gap : int
+        How many distinct times to leave out before each block that is scored: h, for a response
+        that lies h steps ahead. The default is 0, or h if it is a predictor's value h steps later.
     family : {"auto", "poisson", "ordinal", "gaussian", "binomial"}
         Whether the response is a count, or ordered classes. ``Surv(time, event)`` and
         ``cbind(successes, failures)`` need no family.

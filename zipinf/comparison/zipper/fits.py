@@ -76,7 +76,7 @@ def pose(given: Mapping[str, Any]) -> Question:
     if imputed:
         options.check_imputed(settings.method, each, own_loss=callable(given["criterion"]))
     design, sample = reading.design, reading.sample
-    options.check_strata_method(settings.method, sample.units.strata)
+    options.check_design(settings.method, sample.units)
     criterion = measure.choose(given["criterion"], sample.kind, (full.output, reduced.output))
     quantile = options.check_quantile(given["quantile"], criterion)
     options.check_margin(settings.margin, criterion)
@@ -123,7 +123,7 @@ def fit(question: Question) -> Answers:
         target,
         question.most_repeats,
     )
-    measure.check_response(criterion, reading.sample.y, kind, study.splits)
+    measure.check_response(criterion, reading.sample.y, kind, reading.sample.units, study.splits)
     cautions = study.cautions(candidates)
     with reading.design.memory_guard():
         whole = study.run(candidates)
@@ -153,7 +153,7 @@ def fit(question: Question) -> Answers:
         held=held,
         contrasts=contrasts,
         same_model=same_model,
-        rows=reading.scored_labels,
+        rows=reading.labels.only(whole.scored_rows),
         account=reading.design.account,
         seed=settings.rng,
         nested=question.nested,
@@ -171,9 +171,9 @@ def fit(question: Question) -> Answers:
     if question.players is not None:
         with reading.design.memory_guard():
             fits = _shared_out(fits, question, question.players, study)
-    settled, *_ = (
-        measure.settle(criterion, question.quantile, one) for one in (fits.held, *fits.imputed)
-    )
+    for other in fits.imputed:
+        measure.check_predictions(criterion, other)
+    settled = measure.settle(criterion, question.quantile, fits.held)
     return Answers(fits, settings, settled, whole, imputed)
 
 

@@ -21,6 +21,7 @@ from zipinf.errors import ArgumentError, LearnerError
 from zipinf.formula.covariates import Covariates
 from zipinf.formula.design import Design
 from zipinf.learners.plugins.contract import shaped
+from zipinf.sample import series
 from zipinf.sample.arrays import as_floats, check_aligned, from_arrays
 from zipinf.sample.order import content_order
 from zipinf.sample.reader import Reader, Reading
@@ -36,7 +37,7 @@ def zipper_from_predictions(
     full: Any,
     reduced: Any,
     *,
-    folds: Any,
+    folds: Any = None,
     criterion: str | measure.Loss = "auto",
     margin: float = 0.0,
     method: str = "averaged",
@@ -47,6 +48,7 @@ def zipper_from_predictions(
     cluster: Any = None,
     weights: Any = None,
     strata: Any = None,
+    time: Any = None,
     family: str = "auto",
     event: Any = None,
     horizon: float | None = None,
@@ -75,6 +77,9 @@ def zipper_from_predictions(
         Each row's fold label. For models that were fitted without any of these rows, give
         ``folds=1``, and get the ordinary paired test. With several folds the fits' instability is
         unknown, so the variance is doubled unless you state `tau`.
+    time : array or False
+        Each row's time, for forecasts that were made from earlier rows. They need no `folds`, and
+        get Diebold and Mariano's test, with the long-run variance of :func:`zipper`.
     family : {"auto", "poisson", "ordinal"}
         For counts, predict the expected count. Ordered classes have columns from the lowest.
     event, horizon
@@ -99,6 +104,8 @@ def zipper_from_predictions(
     """
     given = dict(locals())
     settings = options.settings_of(given)
+    timing = series.Timing.of(given)
+    folds = 1 if folds is None and timing is not None else folds
     if splitters.recognise(folds) or (np.ndim(folds) == 0 and folds != 1):
         raise checks.refuse("folds", folds, "the label of the fold in which each row was held out")
     if isinstance(reduced, Mapping):
@@ -115,17 +122,23 @@ def zipper_from_predictions(
     if (event is None) != (horizon is None):
         raise ArgumentError("For censored times, give both event= and the predictions' horizon=.")
     groupings = {"cluster": cluster, "weights": weights, "strata": strata, "folds": labels}
-    design = from_arrays(y, groupings, event)
+    design = from_arrays(y, groupings | {"time": timing and timing.time}, event)
     if event is None and reader.family == "auto":
         design = replace(design, y=_in_sorted_order(design.y, as_floats("full", full)))
     response = reader.response(design, None if event is None else _as_covariates(models, design))
-    sample = Sample.of(design, response)
+    sample = Sample.of(design, response, timing and timing.units(design))
     fold_codes = numbered(design.options.get("folds", np.zeros(len(sample.y))))
     columns = [
         _column(name, values, design, sample.kind.classes) for name, values in models.items()
     ]
+    account = design.account
+    if timing is not None:
+        units = series.with_memory(sample.units, sample.kind.residuals(sample.y, columns[0]))
+        sample, account = replace(sample, units=units), series.noted(account, design, units)
+    elif time is None and not sample.units.clustered and isinstance(y, pd.Series):
+        series.check_undated(design, replace(sample, x=np.column_stack(columns)))
     order = content_order(replace(sample, x=np.column_stack(columns)))
-    held = HeldOut(
+    whole = HeldOut(
         y=sample.y,
         kind=sample.kind,
         units=sample.units,
@@ -133,7 +146,8 @@ def zipper_from_predictions(
         predictions=np.stack(columns)[None],
         models=tuple(models),
         notes=({},),
-    ).scored()
+    )
+    held = whole.scored()
     fits = Fits(
         formula=None,
         response=response.name,
@@ -145,13 +159,13 @@ def zipper_from_predictions(
         held=held,
         contrasts=Contrasts.of_pairs([(0, number) for number in range(1, len(models))]),
         same_model=np.zeros(len(terms), bool),
-        rows=Reading(design, response, sample).scored_labels,
-        account=design.account,
+        rows=Reading(design, response, sample).labels.only(whole.scored_rows),
+        account=account,
         seed=settings.rng,
     )
     chosen = measure.choose(criterion, sample.kind, _OUTPUTS)
     quantile = options.check_quantile(quantile, chosen)
-    measure.check_response(chosen, held.y, held.kind, held.splits)
+    measure.check_response(chosen, held.y, held.kind, held.units, held.splits)
     return ZipperResult(conclude(fits, settings, measure.settle(chosen, quantile, held)))
 
 

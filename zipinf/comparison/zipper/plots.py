@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from zipinf.checks import Array
+from zipinf.comparison import cumulative as over_time
+from zipinf.comparison.contrasts import Contrasts
 from zipinf.comparison.draws import own_size
 from zipinf.comparison.methods import METHODS
 from zipinf.comparison.power_curve import POWER_METHODS, Plan, plot_power
@@ -75,6 +77,13 @@ def fold_sizes(record: ZipperRecord) -> tuple[list[int], list[int]]:
 
 def folds(record: ZipperRecord, ax: Any) -> Any:
     return plots.folds(ax, *fold_sizes(record), f"{record.held.units.noun}s")
+
+
+def cumulative(record: ZipperRecord, ax: Any, labels: Labels = None) -> Any:
+    rows, names = _leading(record, labels)
+    fits = record.fits
+    pairs = Contrasts.of_pairs(np.hstack([fits.contrasts.full, fits.contrasts.reduced])[rows])
+    return over_time.draw(ax, record.held, record.measure, pairs, names)
 
 
 KINDS: dict[str, Callable[..., Any]] = {

@@ -120,7 +120,7 @@ def problem_of(fits: Fits, settings: Settings, measure: Measure, redraw: bool) -
 def conclude(fits: Fits, settings: Settings, measure: Measure, redraw: bool = True) -> ZipperRecord:
     """Without `redraw`, `stability` tells only of the split that was drawn."""
     method = METHODS[settings.method]
-    options.check_strata_method(settings.method, fits.held.units.strata)
+    options.check_design(settings.method, fits.held.units)
     if "rho" in method.options and settings.rho is None:
         raise ArgumentError(
             'method="perturb" needs further fits to choose rho. Give rho=, such as rho=1, or call '
@@ -175,7 +175,7 @@ def _rescore(fits: Fits, old: Measure, given: dict[str, Any]) -> tuple[Fits, Mea
     quantile = old.quantile
     if "quantile" in given:
         quantile = options.check_quantile(given["quantile"], criterion)
-    measures.check_response(criterion, held.y, held.kind, held.splits)
+    measures.check_response(criterion, held.y, held.kind, held.units, held.splits)
     target = measures.target_quantile(criterion, quantile)
     if fits.baselines and (target is not None or old.criterion.takes_quantile):
         held = held.with_baselines(fits.baselines, target)

@@ -145,8 +145,11 @@ class ZipperResult(Result):
 
     def _plots(self) -> dict[str, Callable[..., Any]]:
         kinds = {kind: partial(draw, self.record) for kind, draw in plots.KINDS.items()}
-        if self.record.fits.shapley is not None:
+        serial, shapley = self.record.held.units.serial, self.record.fits.shapley is not None
+        if serial or shapley:
             del kinds["zips"]
+        if serial and not shapley:
+            kinds["cumulative"] = partial(plots.cumulative, self.record)
         return dict(kinds)
 
     def _table(self) -> Table:

@@ -6,7 +6,7 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.comparison.shapley.shares import Shares
-from zipinf.comparison.words import describe_folds, describe_rows, hypothesis
+from zipinf.comparison.words import describe_folds, describe_rows, hypothesis, long_run, within
 from zipinf.comparison.zipper.record import Fits, ZipperRecord
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
@@ -80,6 +80,8 @@ def _learner(fits: Fits) -> str:
 
 
 def _chosen_overlap(record: ZipperRecord) -> str:
+    if record.held.units.serial:
+        return long_run(record.held.units.cosines)
     if record.held.frozen:
         return "the paired variance"
     tested = record.overlaps[~record.fits.same_model]
@@ -224,6 +226,6 @@ def sentence(record: ZipperRecord) -> str:
         adjustment = f" and the {ADJUSTMENTS[record.settings.adjust].label} adjustment"
     return (
         f"We {aim} with the {test}, using {_learner(fits)} on "
-        f"{len(fits.held.census.y):,} rows ({plan(record)}){adjustment}, in the Python "
-        "package zipinf."
+        f"{len(fits.held.census.y):,} rows{within(fits.account)} ({plan(record)}){adjustment}, "
+        "in the Python package zipinf."
     )

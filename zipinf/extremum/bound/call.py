@@ -23,6 +23,7 @@ def fmin(
     propensity: Any = None,
     horizon: float | None = None,
     cause: Any = None,
+    time: bool | None = None,
     alpha: float = 0.05,
     repeats: int = 1,
     train_share: float | str = "auto",
@@ -66,6 +67,8 @@ def fmin(
         it counts as the outcome that weakens the claim, which is valid under any censoring.
     cause
         For competing risks, the value of the status that is the event, as in :func:`zipper`.
+    time : False
+        States that dated rows are independent. Otherwise a clear time series is refused.
     alpha : float
         One less the confidence level.
     repeats : int
@@ -111,6 +114,7 @@ def fmax(
     propensity: Any = None,
     horizon: float | None = None,
     cause: Any = None,
+    time: bool | None = None,
     alpha: float = 0.05,
     repeats: int = 1,
     train_share: float | str = "auto",

@@ -39,6 +39,7 @@ def subgroup(
     propensity: Any = None,
     horizon: float | None = None,
     cause: Any = None,
+    time: bool | None = None,
     alpha: float = 0.05,
     train_share: float | str = "auto",
     rng: seeds.Seed = 0,
@@ -59,7 +60,7 @@ def subgroup(
         The threshold: give one. Choose it before you look at the responses.
     learner
         As in :func:`zipper`, or ``"rule"`` for a box such as ``age ≤ 71 and marker ≤ 3.2``.
-    bounds, treatment, control, propensity, horizon, cause
+    bounds, treatment, control, propensity, horizon, cause, time
         As in :func:`fmin`. With `treatment`, the threshold is for the mean effect.
     method : str
         ``"scan"`` (the default for a binary response), ``"betting"`` (the default with `bounds`

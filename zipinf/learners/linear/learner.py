@@ -38,6 +38,7 @@ def _competes(kind: Kind) -> bool:
 class Linear(Learner):
     name = "linear"
     joint = True
+    is_linear = True
     exact = True
     stable = True
     settles_levels = True

@@ -62,20 +62,31 @@ def least_squares(
     training = np.subtract(total, grams, out=grams)
 
     scale = np.sqrt(np.maximum(np.diag(total)[:size], 1e-300))
+    coefficients, solved = from_grams(training, scale, columns, drops)
+    coefficients[:, :, 0] += level
+    for number in range(len(splits)):
+        yield coefficients[number] @ lifted(number)[:size] if solved[number] else None
+
+
+def from_grams(
+    training: Array, scale: Array, columns: Array, drops: Sequence[tuple[int, ...]]
+) -> tuple[Array, list[bool]]:
+    """Each split's coefficients for each model, and whether they are accurate.
+
+    `training` has the Gram matrices of the intercept, the columns and the response.
+    """
+    size = len(columns) + 1
     factors = [invert_factor(one) for one in training[:, :size, :size] / np.outer(scale, scale)]
     stand_in = np.eye(size)
     transforms = np.array([stand_in if factor is None else factor for factor in factors]) / scale
+
     # In orthonormal coordinates each coefficient is a projection, and so is dropping columns.
     whole = (transforms @ training[:, :size, size:]).mT
     coefficients = np.repeat(whole, len(drops), axis=1)
     for positions, places in _by_width(columns, drops):
         directions = orthonormal(transforms.mT[:, places].mT)
         coefficients[:, positions] -= (whole[:, None] @ directions @ directions.mT)[:, :, 0]
-    coefficients = coefficients @ transforms
-    coefficients[:, :, 0] += level
-
-    for number, factor in enumerate(factors):
-        yield None if factor is None else coefficients[number] @ lifted(number)[:size]
+    return coefficients @ transforms, [factor is not None for factor in factors]
 
 
 def _by_width(

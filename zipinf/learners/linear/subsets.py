@@ -11,7 +11,8 @@ _RANK_TOLERANCE = 1e-10
 
 
 def can_sweep(learner: Learner, sample: Sample) -> bool:
-    return learner.exact and sample.kind.is_plain and not sample.kind.has_likelihood
+    ordinary = sample.absorbed is None and not sample.units.serial
+    return ordinary and learner.exact and sample.kind.is_plain and not sample.kind.has_likelihood
 
 
 def sweep(split: Split, always: Array, groups: list[Array]) -> tuple[Array, Array]:

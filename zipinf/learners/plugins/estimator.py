@@ -18,12 +18,16 @@ from zipinf.learners.plugins.settings import (
     has_method,
     last_step,
     parts,
+    tune_on,
 )
 from zipinf.learners.plugins.weights import requests_weights, weight_argument
 from zipinf.learners.predictors import Predictor
+from zipinf.learners.tuning import inner_splits
 from zipinf.sample.kinds.classes import narrow
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
+
+_LINEAR = ("LinearRegression", "Ridge", "Lasso", "LassoLars", "ElasticNet")
 
 
 def is_estimator(value: Any) -> bool:
@@ -55,6 +59,7 @@ class Estimator(Learner):
         self.config = get_config()
         self.takes_weights = self._weight_route()[0] is not None
         self.accepts_nan = accepts_nan(self.template)
+        self.is_linear = type(estimator).__name__.removesuffix("CV") in _LINEAR
 
     def check(self, sample: Sample, widest: int, rows: int) -> None:
         if self.classifies and not sample.classes:
@@ -85,6 +90,8 @@ class Estimator(Learner):
         from sklearn import config_context
 
         estimator = _seeded_copy(self.template, split.seed)
+        if split.sample.units.serial:
+            tune_on(estimator, list(inner_splits(split).pairs()))
         layout = Inputs.of(self.picks, split, model)
         x = layout.apply(split.sample.x, split.train)
         y = self.target(split)

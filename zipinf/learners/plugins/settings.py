@@ -83,6 +83,14 @@ def last_step(estimator: Any) -> Any:
     return estimator
 
 
+def tune_on(estimator: Any, pairs: list[Any]) -> None:
+    """Give these training and test rows to a search that would deal folds of its own."""
+    final = last_step(estimator)
+    searches = type(final).__name__.endswith("CV") and getattr(final, "ensemble", True)
+    if pairs and searches and isinstance(getattr(final, "cv", ""), int | None):
+        final.cv = pairs
+
+
 def has_method(estimator: Any, name: str) -> bool:
     """Whether it has the method once fitted. Stacks and searches can hide theirs until then."""
     final = last_step(estimator)

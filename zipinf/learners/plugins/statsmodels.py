@@ -77,6 +77,7 @@ class Statsmodels(Learner):
         self.name = f"{model.__name__} ({family})" if family else model.__name__
         self.phrase = self.name
         self.ancestors = {parent.__name__ for parent in model.__mro__}
+        self.is_linear = model.__name__ in ("OLS", "WLS")
         self.classifies = not self.ancestors.isdisjoint({"BinaryModel", "OrderedModel"})
         if not self.classifies and family != "Binomial" and "PHReg" not in self.ancestors:
             self.output = "scores"

@@ -21,6 +21,7 @@ class Ridge(Learner):
     name = "ridge"
     phrase = "ridge regression"
     joint = True
+    is_linear = True
     uses_global_generators = False
 
     def knows(self, kind: Kind) -> bool:

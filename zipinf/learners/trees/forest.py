@@ -95,8 +95,13 @@ def _grow(training: BinnedRows, trees: int, leaf: int) -> Ensemble:
 def leaf_size(training: BinnedRows, units: Units, smallest: int) -> int:
     """Triple the leaves while a small forest does better with them on a third of the rows."""
     rows = len(training.y)
-    in_third = deal(3, units, None, np.random.default_rng(training.seed)) == 0
-    held_rows, kept_rows = np.flatnonzero(in_third), np.flatnonzero(~in_third)
+    if units.serial:
+        last = units.count - units.count // 3
+        held_rows = np.flatnonzero(units.of_rows >= last)
+        kept_rows = np.flatnonzero(units.of_rows < last - units.gap)
+    else:
+        in_third = deal(3, units, None, np.random.default_rng(training.seed)) == 0
+        held_rows, kept_rows = np.flatnonzero(in_third), np.flatnonzero(~in_third)
     if len(held_rows) == 0 or len(kept_rows) < 2:
         return smallest
     held = training.among(held_rows)

@@ -248,13 +248,14 @@ class Cox(Likelihood):
     ignores_level = True
     pearson_is_exact = False
 
-    def __init__(self, y: Array, horizon: float) -> None:
+    def __init__(self, y: Array, horizon: float, strata: Array | None = None) -> None:
         self.y = y
+        self.strata = strata
         self.horizon = horizon
 
     @cached_property
     def sets(self) -> RiskSets:
-        return RiskSets(self.y[:, 0], self.y[:, 1] == 1)
+        return RiskSets(self.y[:, 0], self.y[:, 1] == 1, self.strata)
 
     @staticmethod
     def risks(eta: Array, weights: Array) -> Array:
