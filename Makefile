@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 STUDIES := importance_study effects_study zipper_study slides bounds_study outcomes_study subgroup_study \
-	censoring_study dependent_study compare_study validation_study corrections_study tables_sweep
+	censoring_study dependent_study treatment_study compare_study validation_study corrections_study tables_sweep
 
 .PHONY: demo test docs bench studies clean
 .PRECIOUS: $(VENV)/.with-%

@@ -41,7 +41,7 @@ def panels():
         *((units, 8, 0.8, "unit") for units in (10, 30, 100, 1000)),
         (30, 8, 0.8, "unit", True),
         *((units, periods, 0, None) for units, periods in ((10, 8), (30, 2), (1000, 2))),
-        *((units, 8, 0.8, None) for units in (30, 100)),
+        *((units, 8, 0.8, None) for units in (10, 30, 100)),
     )
     header = ["Units × periods", "`cluster=`", "`importance`", "`zipper`, nested", "Not nested"]
     save("panel_size", [*header, "Power of `importance`"], (row(*one) for one in rows))

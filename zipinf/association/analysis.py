@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from zipinf import checks
 from zipinf.association import linear, pooling, wide
+from zipinf.association.arms import ArmEffects
 from zipinf.association.finding import Finding, plotted_rows
 from zipinf.association.flexible import FlexibleTests
 from zipinf.association.means import as_outcomes
 from zipinf.association.record import ImportanceRecord
 from zipinf.association.tested import Tested, describe, tested_columns
 from zipinf.checks import Array
+from zipinf.comparison.plan import Comparison, whole_model
 from zipinf.comparison.zipper.call import DEFAULTS
 from zipinf.comparison.zipper.fits import Answers, Question, fit, pose
 from zipinf.comparison.zipper.record import conclude
@@ -21,7 +23,9 @@ from zipinf.errors import ArgumentError, FormulaError
 from zipinf.learners import smooth
 from zipinf.learners.adapting import imputed
 from zipinf.learners.base import Split
+from zipinf.multiplicity import simes
 from zipinf.sample.absorbing import AS_FACTOR
+from zipinf.sample.reader import Reading
 from zipinf.sample.sample import Sample
 from zipinf.sample.splits import Splits
 
@@ -48,13 +52,28 @@ def analyse(given: Mapping[str, Any]) -> ImportanceRecord:
 
     with question.reading.design.memory_guard():
         terms = describe(question.reading.design, question.comparisons)
-        test, findings = _test(name, question, answers, terms)
-        others = [
-            _test(name, replace(question, reading=reading), answers._replace(whole=whole), terms)[1]
-            for reading, whole in zip(question.imputed, answers.imputed, strict=True)
+        tables = zip(
+            [question.reading, *question.imputed], [answers.whole, *answers.imputed], strict=True
+        )
+        each = [
+            _of_table(
+                name,
+                replace(question, reading=reading),
+                answers._replace(whole=whole),
+                terms,
+                question.reading,
+            )
+            for reading, whole in tables
         ]
-    if others:
-        findings = _pooled([findings, *others], question, flexible=test == "flexible")
+    test, findings, overall = each[0]
+    if len(each) > 1:
+        flexible, alpha = test == "flexible", question.settings.alpha
+        findings = _pooled([one.findings for one in each], question, flexible)
+        if overall is not None:
+            overalls = [one.overall for one in each if one.overall is not None]
+            overall = pooling.finding(
+                overalls, flexible, _whole(question).full.width, alpha, lone=False
+            )
     sources = question.reading.design.column_sources
     columns = (column for term in terms for one in term.contrasts for column in one.columns)
     p_values = np.array([finding.p_value for finding in findings])
@@ -69,8 +88,55 @@ def analyse(given: Mapping[str, Any]) -> ImportanceRecord:
         curves=tuple(finding.curves for finding in findings),
         cautious=tuple(finding.cautious for finding in findings),
         drifts=tuple(finding.drift for finding in findings),
-        interacts=any(len(sources[column].variables) > 1 for column in columns),
+        interacts=overall is None and any(len(sources[column].variables) > 1 for column in columns),
+        average=None if overall is None else overall.effects[0],
+        variation=np.nan if overall is None else overall.p_value,
     )
+
+
+class _Found(NamedTuple):
+    test: str
+    findings: list[Finding]
+    overall: Finding | None = None
+    """In a trial, the test of any variation, with the average effect."""
+
+
+def _whole(question: Question) -> Comparison:
+    """The full model against a constant."""
+    design = question.reading.design
+    full = whole_model(design, design.full)._replace(intercept=True)
+    return Comparison("any variation", full, full._replace(drop=tuple(sorted(full.base))))
+
+
+def _of_table(
+    name: str | None, question: Question, answers: Answers, terms: list[Tested], first: Reading
+) -> _Found:
+    reading, splits = question.reading, answers.whole.splits
+    if reading.response.trial is None:
+        return _Found(*_test(name, question, splits, terms, answers))
+
+    # A term's slopes give way to the effects within its levels.
+    bare = [term._replace(contrasts=()) for term in terms]
+    test, findings = _test(name, question, splits, bare, answers)
+    arms, sources = (
+        ArmEffects(reading, question.settings.alpha, first),
+        reading.design.column_sources,
+    )
+    for place, term in enumerate(terms):
+        own = [sources[column].variables for column in tested_columns(term.comparison)]
+        alone = [variables for variables in own if len(variables) == 1] or own
+        variables = list(dict.fromkeys(name for variables in alone for name in variables))
+        findings[place] = findings[place]._replace(effects=arms.by(variables))
+
+    p_values, whole = np.array([finding.p_value for finding in findings]), _whole(question)
+    if len(terms) == 1 and not terms[0].comparison.reduced.width:
+        variation = p_values[0]
+    elif test in ("wald", "flexible"):
+        variation = _test(name, question, splits, [Tested(whole, (), ())], None)[1][0].p_value
+    else:
+        tested = p_values[~np.isnan(p_values)]
+        variation = simes(tested, np.ones(len(tested))) if len(tested) else np.nan
+    return _Found(test, findings, Finding(float(variation), effects=(arms.average(),)))
 
 
 def _pooled(tables: list[list[Finding]], question: Question, flexible: bool) -> list[Finding]:
@@ -78,7 +144,8 @@ def _pooled(tables: list[list[Finding]], question: Question, flexible: bool) -> 
     equations = max(len(kind.classes) - 1, 1) if kind.is_plain else 1
     widths = [equations * len(tested_columns(one)) for one in question.comparisons]
     each = zip(zip(*tables, strict=True), widths, strict=True)
-    return [pooling.finding(own, flexible, width, alpha) for own, width in each]
+    lone = question.reading.response.trial is None
+    return [pooling.finding(own, flexible, width, alpha, lone) for own, width in each]
 
 
 def _vet(question: Question, flexible: bool) -> None:
@@ -110,14 +177,22 @@ def _vet(question: Question, flexible: bool) -> None:
 
 
 def _test(
-    name: str | None, question: Question, answers: Answers, terms: list[Tested]
+    name: str | None,
+    question: Question,
+    folds: Splits,
+    terms: list[Tested],
+    answers: Answers | None,
 ) -> tuple[str, list[Finding]]:
-    sample, comparisons, runner = question.reading.sample, question.comparisons, question.runner
+    """`answers` has the terms' reduced models, if those were fitted."""
+    sample, runner = question.reading.sample, question.runner
+    comparisons = [term.comparison for term in terms]
     kind, y, taken_off = sample.kind.for_association(sample.y)
-    order = answers.whole.splits.order
+    order = folds.order
     assert order is not None
     # Where levels are equally common, the first in this order fills a gap.
     sample = imputed(Split(sample, order[:0], 0, order))[1].sample
+    if sample.absorbed is not None and sample.absorbed.of_tests is not None:
+        sample = replace(sample, units=sample.absorbed.of_tests)
     scored, sample = sample, replace(sample, y=y, kind=kind)
     plotted = plotted_rows(len(y), len(comparisons))
     alpha = question.settings.alpha
@@ -125,9 +200,9 @@ def _test(
     if name not in _LINEAR_MODELS:
         joins = name not in _STACK_MEMBERS and question.learners[0].output == "probabilities"
         further = None
-        if joins and kind.is_plain and not sample.units.serial:
+        if answers and joins and kind.is_plain and not sample.units.serial:
             further = (_reduced_predictions(answers) - taken_off)[:, order]
-        splits = answers.whole.splits.among(order)
+        splits = folds.among(order)
         if sample.units.serial:
             # The test needs a residual for every row, and no forecast.
             units = sample.units.stretches()
@@ -142,12 +217,12 @@ def _test(
         test, findings = "wald", list(linear.find(sample, terms, plotted, alpha))
     else:
         ridge = name == "ridge" and not sample.units.serial
-        predictions = _reduced_predictions(answers) - taken_off if ridge else None
+        predictions = _reduced_predictions(answers) - taken_off if ridge and answers else None
         job = wide.WideTests(sample, terms, plotted, alpha, predictions)
         # These tests are short and share their factorisations, so a pool would only repeat those.
         findings = replace(runner, n_jobs=1).run(job, len(comparisons), "term")
         test = "ridge" if ridge else "selection"
-    if kind.has_likelihood:
+    if answers and kind.has_likelihood:
         pairs = zip(findings, _reduced_predictions(answers), strict=True)
         findings = [_with_residuals(finding, sample, one, plotted) for finding, one in pairs]
     return test, findings

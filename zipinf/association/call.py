@@ -28,6 +28,10 @@ def importance(
     absorb: Any = None,
     time: Any = None,
     gap: int | None = None,
+    treatment: Any = None,
+    control: Any = None,
+    treated: Any = None,
+    propensity: Any = None,
     family: str = "auto",
     horizon: float | None = None,
     cause: Any = None,
@@ -60,6 +64,9 @@ def importance(
     family, horizon, cause, missing, strata, absorb, time, gap
         As in :func:`zipper`. For ``Surv()``, the test uses all of the follow-up, or if you state a
         horizon, the follow-up until then.
+    treatment, control, treated, propensity
+        As in :func:`zipper`. The tests are then of whether the treatment's effect varies with each
+        term. The report has the average effect, and the effect in each level or third of a term.
     each, groups, folds, repeats, alpha, adjust, cluster, weights, rng, n_jobs, progress
         As in :func:`zipper`.
 

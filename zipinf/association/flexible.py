@@ -120,7 +120,8 @@ class FlexibleTests:
         if self.outcomes is not None:
             sample, rows = self.outcomes
             regressed = _regressed(Means(sample), comparison, self.splits.among(rows))
-        if regressed is None or not regressed.term.has_line:
+        wanted = self.terms[index].contrasts or self.terms[index].traces
+        if regressed is None or not regressed.term.has_line or not wanted:
             return finding
         return self._with_slopes(finding, regressed, self.terms[index])
 
@@ -130,7 +131,8 @@ class FlexibleTests:
         if sample.classes > 2:
             r = np.column_stack([-r.sum(axis=1), r])
         slopes = Slopes(term, r, outcomes, columns.tolist(), sample.x[:, columns], self.alpha)
-        finding = finding._replace(effects=slopes.effects(tested.contrasts))
+        if tested.contrasts:
+            finding = finding._replace(effects=slopes.effects(tested.contrasts))
         if len(columns) > 1 or not tested.traces:
             return finding
         return finding._replace(curves=tuple(slopes.curves(sample.names[columns[0]])))

@@ -35,7 +35,16 @@ def effects(record: ImportanceRecord, ax: Any, labels: dict[str, str] | None = N
     lines = np.array([figures[key][rows] for key in ("effect", "conf_low", "conf_high")])
     xlabel = f"{words.effect_name(record).capitalize()}, with {percent(1 - alpha)} interval"
     found, legend = figures["p_value"][rows] <= alpha, plots.verdicts(False, alpha)
-    return plots.forest(ax, names, len(known), lines, found, xlabel, legend, record.has_ratios)
+    if (average := record.average) is None:
+        return plots.forest(ax, names, len(known), lines, found, xlabel, legend, record.has_ratios)
+    lines = np.column_stack([[average.estimate, average.low, average.high], lines])
+    found = np.append(average.p_value <= alpha, found)
+    xlabel = f"{words.title(record)}\n{xlabel}"
+    ax = plots.forest(
+        ax, [average.label, *names], len(known) + 1, lines, found, xlabel, legend, False
+    )
+    ax.axvline(average.estimate, color="0.6", linewidth=0.8, zorder=0)
+    return ax
 
 
 def curve(record: ImportanceRecord, ax: Any, term: str | None = None) -> Any:

@@ -58,8 +58,13 @@ def _curve(each: Sequence[Curve], alpha: float) -> Curve:
     return each[0]._replace(estimate=estimate, low=low, high=high)
 
 
-def finding(each: Sequence[Finding], flexible: bool, columns: int, alpha: float) -> Finding:
-    """`columns` is how many coefficients a linear model's test of the term is of."""
+def finding(
+    each: Sequence[Finding], flexible: bool, columns: int, alpha: float, lone: bool
+) -> Finding:
+    """`columns` is how many coefficients a linear model's test of the term is of.
+
+    `lone` says whether the effect of a single one is what is tested.
+    """
     first = each[0]
     pooled: tuple[Effect, ...] = ()
     if all(len(one.effects) == len(first.effects) for one in each):
@@ -73,7 +78,7 @@ def finding(each: Sequence[Finding], flexible: bool, columns: int, alpha: float)
         )
 
     p_values = np.array([one.p_value for one in each])
-    if not flexible and columns == len(pooled) == 1:
+    if lone and not flexible and columns == len(pooled) == 1:
         p_value = pooled[0].p_value
     elif np.isnan(p_values).any():
         p_value = np.nan

@@ -32,6 +32,10 @@ class ImportanceRecord:
     """These are as in `Finding`, for each term. A result that was stored without them has none."""
     interacts: bool = False
     """Whether any effect is that of a product of variables."""
+    average: Effect | None = None
+    """In a trial, the average effect. `effects` are then those within each term's levels."""
+    variation: float = np.nan
+    """In a trial, the p-value of the test that the effect is constant."""
 
     @property
     def scale(self) -> str:
@@ -49,11 +53,11 @@ class ImportanceRecord:
 
     @property
     def has_effects(self) -> bool:
-        return any(self.effects)
+        return any(self.effects) or self.average is not None
 
     def has_lone_effect(self, term: int) -> bool:
         """Whether a term has one effect, and no test in a linear model but that effect's."""
-        if len(self.effects[term]) != 1:
+        if len(self.effects[term]) != 1 or self.average is not None:
             return False
         own, whole = self.effects[term][0].p_value, self.raw_p_values[term]
         return bool(self.test == "flexible" or own == whole or np.isnan([own, whole]).any())

@@ -55,7 +55,8 @@ class ImportanceResult(Result):
         """A row for each number, each level against its reference, and each interaction.
 
         A spline or a polynomial has one row, for its upper against its lower quartile. With a
-        flexible learner the effect is the average slope.
+        flexible learner the effect is the average slope. With ``treatment=`` it is the treatment's
+        effect within each level, or each third of a number.
 
         Returns
         -------
@@ -90,7 +91,16 @@ class ImportanceResult(Result):
     def _glance(self) -> pd.DataFrame:
         row = ZipperResult(self.record.gains)._glance()
         row = row.drop(columns=["reduced_learner", "tau", "variance", "df"])
-        return row.assign(method="importance", test=self.record.test)
+        row = row.assign(method="importance", test=self.record.test)
+        if (average := self.record.average) is None:
+            return row
+        return row.assign(
+            effect=average.estimate,
+            effect_low=average.low,
+            effect_high=average.high,
+            effect_p_value=average.p_value,
+            p_variation=self.record.variation,
+        )
 
     def _sentence(self) -> str:
         return words.sentence(self.record) + self.record.gains.fits.account.pooling
@@ -118,7 +128,7 @@ class ImportanceResult(Result):
         record = self.record
         table = tables.by_effect(record) if record.has_effects else tables.by_term(record)
         notes = [*words.on_effects(record), *words.advice(record), *words.setting(record)]
-        return Report(words.TITLE, words.lead(record), table, notes)
+        return Report(words.title(record), words.lead(record), table, notes)
 
     def _long(self) -> Report:
         record = self.record

@@ -90,11 +90,12 @@ def by_effect(record: ImportanceRecord) -> Table:
     names, *of_terms = by_term(record).columns
     names = replace(names, values=[names.values[term] for term in terms])
     columns = {column.key: spread(column) for column in of_terms}
-    if record.test != "flexible":
+    is_trial = record.average is not None
+    if record.test != "flexible" and not is_trial:
         p_values = np.where(leads, columns["p_value"].values, of_effects("p_value"))
         columns["p_value"] = replace(columns["p_value"], values=p_values.tolist())
 
-    labels = of_effects("label", "overall")
+    labels = of_effects("label", "" if is_trial else "overall")
     labels = np.where((labels == "") & ~leads, of_effects("contrast", ""), labels)
     effect, low, high = map(of_effects, ("effect", "conf_low", "conf_high"))
     resolution = _resolution(effect, low, high)
@@ -103,11 +104,18 @@ def by_effect(record: ImportanceRecord) -> Table:
         resolution = np.where(
             (effect < 100) | np.isinf(effect), np.minimum(resolution, 0.99), resolution
         )
-    headers = {"effect": "Slope" if record.test == "flexible" else record.scale.capitalize()}
+    slopes = record.test == "flexible" and not is_trial
+    headers = {"effect": "Slope" if slopes else record.scale.capitalize()}
     headers |= {"effect_low": percent(alpha / 2), "effect_high": percent(1 - alpha / 2)}
     of_effect = [
         Column(key, header, values.tolist(), resolution=resolution.tolist(), note=legend["effect"])
         for (key, header), values in zip(headers.items(), (effect, low, high), strict=True)
     ]
-    contrasts = Column("contrast", "Contrast", labels.tolist(), "text", bool(any(labels)))
+    contrasts = Column(
+        "contrast",
+        "Subgroup" if is_trial else "Contrast",
+        labels.tolist(),
+        "text",
+        bool(any(labels)),
+    )
     return Table([names, contrasts, *of_effect, *columns.values()], "p_value", grouped=True)

@@ -1,5 +1,7 @@
 """Say in words what `importance` tested, and how."""
 
+import math
+
 import numpy as np
 
 from zipinf.association.record import ImportanceRecord
@@ -7,13 +9,14 @@ from zipinf.comparison.words import describe_rows, hypothesis, long_run, within
 from zipinf.comparison.zipper import words as zipper_words
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
+from zipinf.report import numbers
 from zipinf.report.numbers import counted, names, percent, plain
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.kinds.times import Competing, Times
 from zipinf.sample.words import words_for
 from zipinf.scoring import measure
 from zipinf.variance import cosines
 
-TITLE = "Variable importance"
 _CORRECTION = "small-sample correction (CR2, with Satterthwaite's degrees of freedom)"
 _CLEAR_DRIFT = 0.01
 """The level of the check of proportional hazards, for all the terms together."""
@@ -49,13 +52,45 @@ def _test(record: ImportanceRecord) -> str:
     return f"{test}, over the follow-up until time {plain(kind.horizon)} ({events})"
 
 
+def title(record: ImportanceRecord) -> str:
+    if isinstance(kind := record.gains.held.kind, Effects):
+        return f"Effect of {kind.arms.contrast} on {kind.outcome}"
+    return "Variable importance"
+
+
+def _p(value: float) -> str:
+    text = numbers.write("p", value, numbers.precision("p", [value], None))
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def _headlines(record: ImportanceRecord) -> list[str]:
+    """In a trial, the average effect and the test of any variation."""
+    if (average := record.average) is None:
+        return []
+    reach = average.high - average.estimate
+    places = max(1 - math.floor(math.log10(reach)), 0) if reach > 0 else 3
+    estimate, low, high = (
+        f"{one:z.{places}f}" for one in (average.estimate, average.low, average.high)
+    )
+    level = percent(1 - record.gains.settings.alpha)
+    variation = "not tested" if np.isnan(record.variation) else _p(record.variation)
+    return [
+        f"Average effect, as a {effect_name(record)}: {estimate} ({level} interval {low} to "
+        f"{high}), {_p(average.p_value)}.",
+        f"Any variation in the effect: {variation}.",
+    ]
+
+
 def lead(record: ImportanceRecord) -> list[str]:
     fits = record.gains.fits
     term = fits.terms[0] if len(fits.terms) == 1 else "the term"
     if term == "full vs reduced":
         term = "what the full model adds"
     given = "all the others" if fits.each == "drop" else "the reduced model"
-    if record.test == "flexible":
+    if record.average is not None:
+        linearly = "" if record.test == "flexible" else " linearly"
+        claim = f"the effect does not vary{linearly} with {term}, given {given}"
+    elif record.test == "flexible":
         kind = fits.held.kind
         feature = words_for(kind).feature
         claim = f"the {feature} of {fits.response} does not depend on {term}, given {given}"
@@ -67,7 +102,8 @@ def lead(record: ImportanceRecord) -> list[str]:
         if isinstance(fits.held.kind, Competing):
             target = f"the cause-specific hazard of {target}"
         claim = f"in {model}, {term} has no effect on {target}, given {given}"
-    return [f"Formula: {shorten(fits.formula or '', 400)}", *hypothesis(claim, fits.account)]
+    formula = f"Formula: {shorten(fits.formula or '', 400)}"
+    return [formula, *_headlines(record), *hypothesis(claim, fits.account)]
 
 
 def _unit(record: ImportanceRecord) -> str:
@@ -87,6 +123,8 @@ def setting(record: ImportanceRecord) -> list[str]:
         f"Test: {_test(record)}.",
         *zipper_words.untested(fits),
     ]
+    if name := fits.account.test_clusters:
+        notes[1] += f" Its clusters are the levels of {name}, whose rows may be dependent."
     if lone := np.array(fits.terms, object)[~record.tested & ~fits.same_model].tolist():
         notes.append(
             f"Not tested: {names(lone)}. The other columns leave nothing of it, or only one "
@@ -97,7 +135,9 @@ def setting(record: ImportanceRecord) -> list[str]:
 
 def effect_name(record: ImportanceRecord) -> str:
     """Such as "risk difference at time 5"."""
-    return record.scale + words_for(record.gains.held.kind).when * (record.test == "flexible")
+    return record.scale + words_for(record.gains.held.kind).when * (
+        record.test == "flexible" or record.average is not None
+    )
 
 
 def _effect_legend(record: ImportanceRecord) -> str:
@@ -105,6 +145,11 @@ def _effect_legend(record: ImportanceRecord) -> str:
     if record.test == "flexible":
         what = f"Slope: the average {effect_name(record)}"
     level = percent(1 - record.gains.settings.alpha)
+    if record.average is not None:
+        return (
+            f"{record.scale.capitalize()}: the effect in that subgroup, with its {level} interval. "
+            "Subgroups can differ through another term, which the tests allow for."
+        )
     return f"{what} for one unit or the contrast shown, with its {level} interval."
 
 
@@ -132,7 +177,10 @@ def on_effects(record: ImportanceRecord) -> list[str]:
     if any(np.isinf(effect.estimate) for effect in every):
         notes.append("A ratio of 0 or Inf means that the term separates the outcomes.")
     if any(np.isnan(effect.estimate) for effect in every):
-        notes.append("A blank effect cannot be told apart from those of the other columns.")
+        why = "cannot be told apart from those of the other columns"
+        notes.append(
+            f"A blank effect {why if record.average is None else 'lacks one of the arms'}."
+        )
     if any(np.isnan(e.low) and not (e.cautious or np.isnan(e.estimate)) for e in every):
         notes.append(f"An effect of which only one {_unit(record)} tells has no interval.")
     if count := sum(effect.cautious and np.isnan(effect.low) for effect in every):
@@ -173,14 +221,15 @@ def legend(record: ImportanceRecord) -> dict[str, str]:
         "improve predictions too little for the interval to leave out 0."
     )
     adjusted = f"Adj. p: with {ADJUSTMENTS[settings.adjust].label} adjustment."
+    tests = "The p-values test whether the term matters in any way." * (record.test == "flexible")
+    if record.average is not None:
+        tests = "The p-values test whether the effect varies with the term."
     return {
         "estimate": zipper_words.legend(record.gains)["estimate"],
         "conf_low": interval,
         "conf_high": interval,
         "effect": _effect_legend(record),
-        "p_value": "The p-values test whether the term matters in any way."
-        if record.test == "flexible"
-        else "",
+        "p_value": tests,
         "p_adjusted": adjusted if record.gains.adjusts else "Adj. p: not adjusted.",
         "shape": "Shape: the kind of effect with the most evidence, where one was found.",
     }
@@ -234,6 +283,13 @@ def sentence(record: ImportanceRecord) -> str:
         level = percent(1 - gains.settings.alpha)
         when = effect_name(record).removeprefix(record.scale)
         estimated = f"{slopes}{record.scale}s{when} with {level} intervals"
+    if isinstance(kind := fits.held.kind, Effects):
+        return (
+            f"We estimated the effect of {kind.arms.contrast} on {kind.outcome} in {rows}, overall "
+            f"and in subgroups, as {record.scale}s{words_for(kind).when} adjusted for the "
+            "covariates by leave-one-out regression. We tested whether it varies with each term by "
+            f"{_test(record)}{adjustment}, on doubly robust scores, in the Python package zipinf."
+        )
     return (
         f"We tested whether {subject} to {fits.response}{model} on {rows}, using "
         f"{_test(record)}{adjustment}, and estimated {estimated}, in the Python package zipinf."

@@ -24,6 +24,7 @@ from zipinf.sample.models import Model
 from zipinf.sample.reader import Reader
 from zipinf.sample.response import constant
 from zipinf.sample.sample import Sample
+from zipinf.tables.table import Table
 from zipinf.variance.units import Units
 
 MOST_ROWS = 100_000
@@ -50,13 +51,15 @@ class Training:
         reader = Reader.of(options, for_bound=True)
         if options.get("time") is not None and options["time"] is not False:
             raise ArgumentError(f"Only time=False applies here. {_NO_SERIES}")
+        table = Table.of(data)
         design = build(
             formula,
-            data,
+            table,
             reader.columns,
             allow=("Surv",),
             clusters=False,
             cause=options.get("cause"),
+            excluded=reader.excluded(table),
         )
         estimand = settle(design, reader.response(design), sign, method, options["bounds"])
         training = cls.of(design, estimand, learner)

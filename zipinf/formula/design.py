@@ -27,7 +27,7 @@ from zipinf.formula.variables import Variable, describe
 from zipinf.tables.columns import Column
 from zipinf.tables.copies import Copies
 from zipinf.tables.names import clean_name
-from zipinf.tables.rows import Account, Selection, select_rows
+from zipinf.tables.rows import Account, Excluded, Selection, select_rows
 from zipinf.tables.table import Table
 
 _INSTEAD = {
@@ -115,9 +115,10 @@ class Design:
         try:
             yield
         except DataError as error:
-            if not self.n_dropped:
+            blame = [note for note in self.account.notes if " dropped" in note]
+            if not blame:
                 raise
-            raise DataError(f"{error} {self.account.notes[0]}") from None
+            raise DataError(f"{error} {blame[0]}") from None
 
     def memory_guard(self) -> AbstractContextManager[None]:
         """For work on the design: a MemoryError becomes an error that names the widest term."""
@@ -199,6 +200,7 @@ def build(
     keep_missing: bool = False,
     clusters: bool = True,
     cause: Any = None,
+    excluded: Excluded | None = None,
 ) -> Design:
     """`options` maps arguments such as `cluster` to a column's name or an array.
 
@@ -219,7 +221,7 @@ def build(
         optional.difference_update(columns_of([*left.parts, *models.offsets]))
     columns = check_columns(table, left, models, formula.text, optional)
     hindsight.check(left, table, columns, formula.text)
-    selection = select_rows(table, columns, extras, optional, clusters)
+    selection = select_rows(table, columns, extras, optional, clusters, excluded)
     if left.call == "cbind":
         selection = _drop_rows_without_trials(left, table, selection)
     rows = selection.rows

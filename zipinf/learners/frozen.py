@@ -14,6 +14,7 @@ from zipinf.formula.spec import Spec
 from zipinf.learners.fitted import Fitted
 from zipinf.report.numbers import plain
 from zipinf.sample.kinds.base import Kind
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.kinds.times import Times
 
 # Rows are a model's own if they would match its training rows with less chance than this.
@@ -30,6 +31,13 @@ def fingerprints(x: Array, y: Array) -> Array:
 
 def hashed(labels: pd.Index) -> Array:
     return pd.util.hash_pandas_object(labels, index=False).to_numpy()
+
+
+def _one_horizon(own: float, asked: float) -> ArgumentError:
+    return ArgumentError(
+        f"This model learnt the status at time {plain(own)}, and cannot predict it at "
+        f"{plain(asked)}. Fit it again with that horizon=."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +86,10 @@ class Frozen:
     def horizon(self, asked: float | None) -> float | None:
         """The one at which it will predict."""
         if not isinstance(self.kind, Times):
-            if asked is not None:
+            if isinstance(self.kind, Effects) and self.kind.horizon is not None:
+                if asked is not None and asked != self.kind.horizon:
+                    raise _one_horizon(self.kind.horizon, asked)
+            elif asked is not None:
                 raise ArgumentError("horizon= applies only to a response Surv(time, event).")
             return None
         own = self.kind.horizon if self.kind.chosen else None
@@ -87,10 +98,7 @@ class Frozen:
         if asked is None or asked == own:
             return own
         if self.last_time is None:
-            raise ArgumentError(
-                f"This model learnt the status at time {plain(self.kind.horizon)}, and cannot "
-                f"predict it at {plain(asked)}. Fit it again with that horizon=."
-            )
+            raise _one_horizon(self.kind.horizon, asked)
         if asked > self.last_time:
             raise ArgumentError(
                 f"horizon={plain(asked)} is past the end of this model's follow-up, at "

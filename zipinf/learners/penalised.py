@@ -32,11 +32,15 @@ def dependence(values: Array, units: Units) -> float:
     return max(1.0, units.design_effect(values - values.mean()))
 
 
-def _inverse(gram: Array, penalties: Array) -> Array:
+def _inverse_factor(gram: Array, penalties: Array) -> Array:
     # The last term keeps the matrix positive where weights or free features make it singular.
     matrix = gram + np.diag(penalties + 1e-11 * np.diag(gram).max())
     factor = scipy.linalg.cholesky(matrix, lower=True, check_finite=False)
-    root = scipy.linalg.lapack.dtrtri(factor, lower=True)[0]
+    return scipy.linalg.lapack.dtrtri(factor, lower=True)[0]
+
+
+def _inverse(gram: Array, penalties: Array) -> Array:
+    root = _inverse_factor(gram, penalties)
     return root.T @ root
 
 
@@ -58,6 +62,10 @@ class Smoother:
         """For a vector, or for each column of a matrix."""
         products = self.features.T @ (self.weights * values.T).T
         return _inverse(self.gram, self.penalties) @ products
+
+    def roots(self) -> Array:
+        """R, such that the fitted values are R R' W y."""
+        return self.features @ _inverse_factor(self.gram, self.penalties).T
 
     def residuals(self, values: Array) -> Array:
         return values - self.features @ self.coefficients(values)

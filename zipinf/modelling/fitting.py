@@ -16,6 +16,7 @@ from zipinf.formula.parser import parse
 from zipinf.learners import fitted as fitting
 from zipinf.learners.adapting import adapt, imputed
 from zipinf.learners.base import Split
+from zipinf.learners.effect_scores import as_effects
 from zipinf.learners.fitted import Fitted
 from zipinf.learners.frozen import Frozen, fingerprints, hashed
 from zipinf.learners.linear import hazards
@@ -42,7 +43,7 @@ def build(given: Mapping[str, Any]) -> ModelRecord:
     learner, formula = resolve("learner", given["learner"]), parse(given["formula"])
     if formula.reduced is not None:
         raise FormulaError("fit() takes one model. Leave out the reduced(...) part.")
-    readings = read_all(formula, given["data"], given)
+    readings = [as_effects(one) for one in read_all(formula, given["data"], given)]
     design, response, sample = readings[0]
     kind, spec = sample.kind, design.spec
     candidate = Candidate(learner, whole_model(design, design.full), "the model")
@@ -69,7 +70,7 @@ def build(given: Mapping[str, Any]) -> ModelRecord:
         described += words.describe_scoring(sample.y)
     model = Frozen(
         formula=formula.text,
-        response=response.name,
+        response=design.name,
         cause=None if design.causes is None else design.causes.labels[1],
         kind=kind,
         spec=spec,
@@ -144,7 +145,9 @@ def _fingerprints(readings: Sequence[Reading]) -> Array:
     design, each = readings[0].design, []
     for reading in readings:
         x = design.spec.build(reading.design.table)[0].x
-        each.append(fingerprints(x if design.rows is None else x[design.rows], reading.sample.y))
+        each.append(
+            fingerprints(x if design.rows is None else x[design.rows], reading.response.values)
+        )
     return np.array(each)
 
 

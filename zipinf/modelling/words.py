@@ -9,6 +9,7 @@ from zipinf.errors import shorten
 from zipinf.learners.linear.hazards import Hazards
 from zipinf.modelling.record import ModelRecord
 from zipinf.report.numbers import counted, percent, plain
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.kinds.times import Times
 from zipinf.sample.words import words_for
 
@@ -99,6 +100,13 @@ def setting(record: ModelRecord) -> list[str]:
     return [" ".join([f"{rows}.", *record.account.notes, *record.described])]
 
 
+def target(record: ModelRecord) -> str:
+    kind, response = record.model.kind, record.model.response
+    if isinstance(kind, Effects):
+        return f"the effect ({kind.arms.contrast}) on {response}"
+    return response
+
+
 def sentence(record: ModelRecord) -> str:
     variables = [variable.name for variable in record.model.spec.variables]
     predictors = (
@@ -106,7 +114,7 @@ def sentence(record: ModelRecord) -> str:
     )
     events = f" with {record.facts['n_events']:,.0f} events" if "n_events" in record.facts else ""
     return (
-        f"We fitted {record.model.learner} for {record.model.response} on "
+        f"We fitted {record.model.learner} for {target(record)} on "
         f"{predictors or 'a constant'} to {counted(record.rows, 'row')}{events}, in the Python "
         "package zipinf."
     )

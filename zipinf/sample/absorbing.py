@@ -10,7 +10,7 @@ import scipy
 
 from zipinf import checks
 from zipinf.checks import Array
-from zipinf.errors import ArgumentError, DataError, warn
+from zipinf.errors import ArgumentError, DataError
 from zipinf.formula.design import Design
 from zipinf.report.numbers import counted, names
 from zipinf.sample.kinds.numbers import Numbers
@@ -26,8 +26,9 @@ from zipinf.variance.units import Units, codes
 _MOST_FACTORS = 3
 # A column that keeps less than this share of its length holds only rounding error.
 _NOTHING_LEFT = 1e-10
-# Levels are taken as clusters if they are this many, and raise a variance clearly and by this much.
-_MANY_LEVELS, _CLEAR, _RAISED = 10, 0.01, 1.25
+# So many levels are the clusters of the tests if that raises a variance by this factor. If the
+# rise is clear at this level, they are those of the folds too.
+_MANY_LEVELS, _RAISED, _CLEAR = 10, 1.15, 0.01
 _MOST_COLUMNS = 500
 AS_FACTOR = "leave out absorb=, and put factor(...) of that column in every model"
 
@@ -113,11 +114,11 @@ def _least_squares(values: Array, weights: Array | None) -> tuple[Array, Array]:
 
 
 def dependent_factor(
-    named: Mapping[str, Array], partial: Array, errors: Array, inflation: Array | float
-) -> str | None:
+    named: Mapping[str, Array], partial: Array, errors: Array, inflation: Array
+) -> tuple[str, bool] | None:
     """The factor that most clearly has rows whose scores go together, as a unit's do over time.
 
-    `partial` has each column less its fit on the others.
+    `partial` has each column less its fit on the others. Also says whether that is clear.
     """
     scores = partial * errors
     squares = np.square(scores * inflation)
@@ -131,7 +132,7 @@ def dependent_factor(
                 z = (together[j] - apart[j]) / np.sqrt(max(2 * pairs, 1e-300))
                 evidence[z] = name
     clear = -scipy.special.ndtri(_CLEAR / len(partial))
-    return evidence[max(evidence)] if max(evidence, default=0) > clear else None
+    return (evidence[max(evidence)], bool(max(evidence) > clear)) if evidence else None
 
 
 def absorb(design: Design, sample: Sample, own_folds: bool) -> tuple[Sample, Account]:
@@ -186,35 +187,37 @@ def _within(
     values = centred(factors, sample.x, y)
     if not values[-1].any():
         raise DataError(f"The response {design.name!r} does not vary within the absorbed levels.")
-    units = replace(units, inflation=inflation_of(needed, units))
+    units, suspect = replace(units, inflation=inflation_of(needed, units)), None
     if 0 < len(values) - 1 <= min(units.rows / 3, _MOST_COLUMNS):
         inverse, errors = _least_squares(values, sample.weights)
         weighted = errors * units.row_weights
         unexplained = weighted @ errors / (values[-1] * units.row_weights @ values[-1])
         if not design.others and set(design.reduced or ()) <= set(design.full):
             account = account._replace(within_r2=1 - float(unexplained))
-        independent = not units.clustered and units.strata is None and unexplained > 1e-20
-        inflation = 1.0 if units.inflation is None else units.inflation
-        if independent and (
-            name := dependent_factor(named, inverse @ values[:-1], weighted, inflation)
-        ):
-            units, account = _clustered_by(name, named[name], units, account, own_folds)
-            units = replace(units, inflation=inflation_of(needed, units))
-    absorbed = Absorbed(factors, y + offset - values[-1])
+        if units.inflation is not None and not units.clustered and units.strata is None:
+            partial = inverse @ values[:-1]
+            suspect = dependent_factor(named, partial, weighted, units.inflation)
+
+    of_tests = None
+    if suspect is not None:
+        name, is_clear = suspect
+        of_tests = replace(units, cluster=named[name])
+        of_tests = replace(of_tests, inflation=inflation_of(needed, of_tests))
+        account = _with_dependence(account, name, is_clear, own_folds)
+        units = of_tests if is_clear and not own_folds else units
+    absorbed = Absorbed(factors, y + offset - values[-1], of_tests)
     within = replace(sample, x=values[:-1].T, y=values[-1], kind=Within(), levels=None)
     return replace(within, units=units, absorbed=absorbed), account
 
 
-def _clustered_by(
-    name: str, levels: Array, units: Units, account: Account, own_folds: bool
-) -> tuple[Units, Account]:
+def _with_dependence(account: Account, name: str, is_clear: bool, own_folds: bool) -> Account:
     finding = f"The rows within a level of {name} are clearly dependent"
-    if not own_folds:
-        note = f"{finding}, so its levels are the clusters."
-        return replace(units, cluster=levels), account._replace(notes=(*account.notes, note))
-    caution = f"{finding}, so the intervals are too narrow. Give it as cluster=."
-    warn(caution)
-    return units, account._replace(cautions=(*account.cautions, caution))
+    if is_clear and not own_folds:
+        return account._replace(
+            notes=(*account.notes, f"{finding}, so its levels are the clusters.")
+        )
+    caution = f"{finding}, so the gains' intervals are too narrow. Give it as cluster=."
+    return account._replace(test_clusters=name, cautions=account.cautions + (caution,) * is_clear)
 
 
 def _describe(design: Design, sample: Sample, account: Account) -> list[str]:

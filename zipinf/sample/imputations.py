@@ -97,6 +97,10 @@ def _like(first: Reading, own: Reading) -> Reading:
     kind = sample.kind
     if isinstance(kind, Times) and isinstance(first.sample.kind, Times):
         kind = replace(kind, chosen=first.sample.kind.chosen)
+    if sample.absorbed is not None and first.sample.absorbed is not None:
+        sample = replace(
+            sample, absorbed=sample.absorbed._replace(of_tests=first.sample.absorbed.of_tests)
+        )
     return own._replace(sample=replace(sample, x=x, kind=kind, units=first.sample.units))
 
 

@@ -22,7 +22,14 @@ _IMPLAUSIBLE = 1e-6
 _FEW_VALUES = 20
 
 
-def check(column: str, arm: str, treated: Array, chances: Array, covariates: Covariates) -> None:
+def check(
+    column: str,
+    arm: str,
+    treated: Array,
+    chances: Array,
+    covariates: Covariates,
+    cluster: Array | None,
+) -> None:
     """`arm` is the label of the `treated` rows in the `column` of arms."""
     variables = [("propensity", chances), *covariates.items()]
     partitions = [("", np.zeros(len(treated), int), [""])]
@@ -32,6 +39,8 @@ def check(column: str, arm: str, treated: Array, chances: Array, covariates: Cov
         counts, expected = np.bincount(groups, treated), np.bincount(groups, chances)
         used = np.flatnonzero(sizes)
         p_values = _two_sided(counts[used], sizes[used], expected[used] / sizes[used])
+        if cluster is not None:
+            p_values = np.maximum(p_values, _by_clusters(groups, cluster, treated, chances)[used])
         # Fisher's rule finds many groups that are a little out, and Bonferroni's a single one.
         together = scipy.special.chdtrc(2 * len(used), -2 * np.log(p_values).sum())
         if 2 * min(together, len(used) * p_values.min()) < _IMPLAUSIBLE / len(partitions):
@@ -41,9 +50,20 @@ def check(column: str, arm: str, treated: Array, chances: Array, covariates: Cov
                 f"{counts[worst]:,.0f} of {sizes[worst]:,} rows{where} are in the treated arm, "
                 f"{column} = {arm}, but propensity expects about {expected[worst]:,.0f}. Give each "
                 "row's chance of that arm, as a column if it varies. If the other arm is the "
-                "treated one, name this one with control=. If the arms were not randomised, or a "
+                "treated one, name this one with control=. If whole clusters were randomised, give "
+                "cluster=. If the arms were not randomised, or a "
                 "covariate was measured afterwards, no effect can be certified."
             )
+
+
+def _by_clusters(groups: Array, cluster: Array, treated: Array, chances: Array) -> Array:
+    """Whole clusters or classes may have been randomised. Hoeffding's bound allows for any such."""
+    _, first, cells = np.unique(
+        groups * len(groups) + cluster, return_index=True, return_inverse=True
+    )
+    excess = np.bincount(groups, treated - chances)
+    widths = np.bincount(groups[first], np.bincount(cells) ** 2.0)
+    return np.clip(2 * np.exp(-2 * excess**2 / np.maximum(widths, 1)), 1e-300, 1)
 
 
 def _two_sided(counts: Array, sizes: Array, chances: Array) -> Array:

@@ -32,6 +32,8 @@ from zipinf.sample.response import (
 )
 from zipinf.sample.sample import RowLabels, Sample
 from zipinf.sample.trial import Assignment
+from zipinf.tables.rows import Excluded
+from zipinf.tables.table import Table
 
 FAMILIES = ("auto", "gaussian", "binomial", "poisson", "ordinal")
 # No test or interval relies on a family's variance.
@@ -84,9 +86,15 @@ def read(
         absorbing.columns(options),
     )
     cluster, weights, strata = (options[name] for name in ("cluster", "weights", "strata"))
+    if reader.assignment is not None and (absorbed or timing):
+        raise ArgumentError(
+            "treatment= takes neither absorb= nor time=. Randomisation needs no adjustment for "
+            "either: put the site or the date among the covariates, or give it as cluster=."
+        )
+    table = Table.of(data)
     design = build(
         formula,
-        data,
+        table,
         {
             "cluster": cluster,
             "weights": weights,
@@ -94,11 +102,13 @@ def read(
             "folds": folds,
             "time": None if timing is None else timing.time,
             **absorbed,
+            **reader.columns,
             **beside.columns,
         },
         allow=("Surv", "cbind", "offset"),
         keep_missing=checks.choice("missing", options["missing"], ("drop", "keep")) == "keep",
         cause=options.get("cause"),
+        excluded=reader.excluded(table),
     )
     if design.event is not None and strata is not None and cluster is None and weights is None:
         raise ArgumentError(
@@ -154,11 +164,16 @@ class Reader:
         """The options that the design must read, and keep out of the dot."""
         return {} if self.assignment is None else self.assignment.columns
 
+    def excluded(self, table: Table) -> Excluded | None:
+        return None if self.assignment is None else self.assignment.other_arms(table)
+
     def response(self, design: Design, given: Covariates | None = None) -> Response:
         """`given` stands for the covariates of a design that has none."""
         trial = None if self.assignment is None else self.assignment.read(design)
         if self.horizon is not None and design.event is None:
             raise ArgumentError("horizon= applies only to a response Surv(time, event).")
+        if trial is not None and given is not None:
+            given = given | {trial.arms.column: pd.Categorical(trial.treated)}
         response = self._to_bound(design) if self.for_bound else self._to_predict(design, given)
         return replace(response, trial=trial)
 

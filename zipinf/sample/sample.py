@@ -28,6 +28,8 @@ class Absorbed(NamedTuple):
     factors: Factors
     taken_off: Array | None = None
     """For a number, what each row's response has lost."""
+    of_tests: Units | None = None
+    """Those for the tests of effects, if levels had better be their clusters."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,9 @@ from zipinf.formula.labels import ANSWERS, printed
 from zipinf.formula.values import label
 from zipinf.sample import randomisation
 from zipinf.tables.names import clean_name
+from zipinf.tables.rows import Excluded
+from zipinf.tables.table import Table
+from zipinf.variance.units import codes
 
 _CONTROLS = ("placebo", "control")
 
@@ -56,6 +59,16 @@ class Trial:
         chance = self.propensity[rows]
         return np.where(self.treated[rows], residuals / chance, -residuals / (1 - chance))
 
+    def responses(self, scores: Array) -> Array:
+        """The responses less their m(x), from `effects`. The arms differ in them by the effect."""
+        mean, chance = scores.mean(), self.propensity
+        return (scores - mean) * np.where(self.treated, chance, chance - 1) + mean * self.treated
+
+    @property
+    def inverse_chances(self) -> Array:
+        """Of the arm that each row is in."""
+        return 1 / np.where(self.treated, self.propensity, 1 - self.propensity)
+
     def baseline(self, treated: Array, control: Array) -> Array:
         """The m that gives `effects` the least variance, from the two arms' predictions."""
         chance = (self.arms.least + self.arms.most) / 2
@@ -74,13 +87,14 @@ class Assignment(NamedTuple):
 
     treatment: Any
     control: Any
+    treated: Any
     propensity: Any
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Assignment | None":
         given = cls(*(options.get(name) for name in cls._fields))
         if given.treatment is None:
-            for name in ("propensity", "control"):
+            for name in ("propensity", "control", "treated"):
                 if options.get(name) is not None:
                     raise ArgumentError(f"{name} applies only with treatment=, the column of arms.")
             return None
@@ -99,48 +113,78 @@ class Assignment(NamedTuple):
             return {"treatment": self.treatment}
         return {"treatment": self.treatment, "propensity": self.propensity}
 
-    def read(self, design: Design) -> Trial:
-        treatment, control, propensity = self
-        column = clean_name(treatment) if np.ndim(treatment) == 0 else "treatment"
-        values = pd.Categorical(design.options["treatment"]).remove_unused_categories()
-        labels = [printed(one) for one in values.categories]
-        if len(labels) != 2:
+    @property
+    def column(self) -> str:
+        return clean_name(self.treatment) if np.ndim(self.treatment) == 0 else "treatment"
+
+    def other_arms(self, table: Table) -> Excluded | None:
+        """The rows that are in neither of the two arms that are compared."""
+        if self.treated is None:
+            return None
+        values = pd.Categorical(table.option("treatment", self.treatment).values)
+        values = values.remove_unused_categories()
+        others = (values.codes >= 0) & ~np.isin(values.codes, self._pair(values.categories))
+        return Excluded(others, f"in other arms of {self.column}") if others.any() else None
+
+    def _pair(self, levels: pd.Index) -> tuple[int, int]:
+        """The places of the control arm and of the treated one."""
+        if len(levels) < 2 or (len(levels) > 2 and self.treated is None):
             raise DataError(
-                f"The treatment {column!r} must have two arms in the rows used, but has "
-                f"{len(labels):,}: {listing(labels)}. Keep the rows of the two that you compare."
+                f"The treatment {self.column!r} must have two arms in the rows used, but has "
+                f"{len(levels):,}: {listing(map(printed, levels))}. Name the two that you compare "
+                "with control=... and treated=..., and give the chance among those two."
             )
-        arm = 1 - _control_arm(column, values.categories, labels, control)
+        treated = None if self.treated is None else _named("treated", levels, self.treated)
+        if self.control is not None:
+            control = _named("control", levels, self.control)
+        elif treated is not None and len(levels) == 2:
+            control = 1 - treated
+        else:
+            control = _control_arm(self.column, levels)
+        if control == treated:
+            raise ArgumentError("control= and treated= name the same arm.")
+        return control, 1 - control if treated is None else treated
+
+    def read(self, design: Design) -> Trial:
+        values = pd.Categorical(design.options["treatment"]).remove_unused_categories()
+        control, arm = self._pair(values.categories)
         treated = values.codes == arm
-        _check_covariates(design, column if np.ndim(treatment) == 0 else None, treated)
-        chances = _chances(design, propensity)
+        _check_covariates(design, self.column if np.ndim(self.treatment) == 0 else None, treated)
+        chances = _chances(design, self.propensity)
         arms = Arms(
-            column=column,
-            treated=labels[arm],
-            control=labels[1 - arm],
+            column=self.column,
+            treated=printed(values.categories[arm]),
+            control=printed(values.categories[control]),
             treated_rows=int(treated.sum()),
             least=float(chances.min()),
             most=float(chances.max()),
         )
-        randomisation.check(arms.column, arms.treated, treated, chances, covariates(design))
+        cluster = codes(design.options["cluster"]) if "cluster" in design.options else None
+        randomisation.check(
+            arms.column, arms.treated, treated, chances, covariates(design), cluster
+        )
         return Trial(arms, treated, chances)
 
 
-def _control_arm(column: str, levels: pd.Index, labels: list[str], control: Any) -> int:
-    """The one that is named. Otherwise the smaller number, "no", "placebo" or "control"."""
-    if control is not None:
-        spellings = {str(control), clean_name(control), label(control)}
-        if isinstance(control, bool | np.bool_):
-            spellings.add(str(int(control)))
-        named = [arm for arm in (0, 1) if spellings & {labels[arm], label(levels[arm])}]
-        if not named:
-            raise checks.refuse("control", control, f"one of the arms {listing(labels)}")
-        return named[0]
-    if pd.api.types.is_numeric_dtype(levels):
+def _named(argument: str, levels: pd.Index, given: Any) -> int:
+    spellings = {str(given), clean_name(given), label(given)}
+    if isinstance(given, bool | np.bool_):
+        spellings.add(str(int(given)))
+    for arm, level in enumerate(levels):
+        if spellings & {printed(level), label(level)}:
+            return arm
+    raise checks.refuse(argument, given, f"one of the arms {listing(map(printed, levels))}")
+
+
+def _control_arm(column: str, levels: pd.Index) -> int:
+    """The smaller of two numbers, "no", "placebo" or "control"."""
+    labels = [printed(one) for one in levels]
+    if len(levels) == 2 and pd.api.types.is_numeric_dtype(levels):
         return int(levels.argmin())
     folded = [one.casefold() for one in labels]
-    if {ANSWERS.get(one) for one in folded} == {0, 1}:
+    if len(levels) == 2 and {ANSWERS.get(one) for one in folded} == {0, 1}:
         return [ANSWERS[one] for one in folded].index(0)
-    if len(named := [arm for arm in (0, 1) if folded[arm] in _CONTROLS]) == 1:
+    if len(named := [arm for arm, one in enumerate(folded) if one in _CONTROLS]) == 1:
         return named[0]
     raise DataError(
         f"The treatment {column!r} has the arms {listing(labels)}, and the sign of every effect "

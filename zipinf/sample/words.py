@@ -11,6 +11,7 @@ from zipinf.sample.kinds.base import Kind
 from zipinf.sample.kinds.binomial import Binomial
 from zipinf.sample.kinds.classes import Classes
 from zipinf.sample.kinds.counts import Counts
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.kinds.ordinal import Ordinal
 from zipinf.sample.kinds.shifted import Shifted
 from zipinf.sample.kinds.times import Competing, Times
@@ -71,6 +72,39 @@ class _Shifted(Words):
 
 class _Within(Words):
     called = "a number within absorbed levels"
+
+
+class _Effects(Words):
+    called = "a treatment's effect"
+    prediction = "That is the predicted effect."
+
+    @property
+    def scale(self) -> str:  # type: ignore[override]
+        is_risk = self.kind.event is not None or self.kind.horizon is not None
+        return "risk difference" if is_risk else "difference"
+
+    slope_scale = scale  # type: ignore[assignment]
+
+    @property
+    def when(self) -> str:
+        return "" if self.kind.horizon is None else f" at time {plain(self.kind.horizon)}"
+
+    def describe(self, response: str, y: Array) -> list[str]:
+        arms = self.kind.arms
+        chance = " to ".join(dict.fromkeys(f"{one:.3g}" for one in (arms.least, arms.most)))
+        return [
+            *self.kind.described,
+            f"Arms of {arms.column}: {arms.treated} ({arms.treated_rows:,} rows, with chance "
+            f"{chance}) less {arms.control} ({len(y) - arms.treated_rows:,}).",
+            f"Effects are {self.scale}s{self.when}. One that varies on that scale may be constant "
+            "as a ratio, and the reverse.",
+        ]
+
+    def facts(self, y: Array) -> dict[str, Any]:
+        kind, arms = self.kind, self.kind.arms
+        facts = {"response": kind.outcome, "event": kind.event, "n_treated": arms.treated_rows}
+        facts |= {"treated": arms.treated, "control": arms.control}
+        return facts if kind.horizon is None else facts | {"horizon": kind.horizon}
 
 
 class _Classes(Words):
@@ -219,6 +253,7 @@ class _Competing(_Times):
 _WORDS: dict[type[Kind], type[Words]] = {
     Shifted: _Shifted,
     Within: _Within,
+    Effects: _Effects,
     Stratified: _Stratified,
     Ordinal: _Ordinal,
     Classes: _Classes,

@@ -25,7 +25,9 @@ class Truth(NamedTuple):
     folds: Array | None = None
     """Each row's fold, if the predictions come from several fits."""
     censoring: Censoring | None = None
-    threshold: float = 0.5
+    threshold: float = 0.0
+    better: int = 1
+    """In a trial, the sign of an effect that is a benefit."""
 
 
 def squared_error(truth: Truth, predictions: Array) -> Array:
@@ -100,6 +102,23 @@ def forgone_benefit(truth: Truth, predictions: Array) -> Array:
     """One less the net benefit of treating the rows whose risk is at least the threshold."""
     odds = truth.threshold / (1 - truth.threshold)
     return 1 - (predictions >= truth.threshold) * (truth.y - (1 - truth.y) * odds)
+
+
+def _advised(truth: Truth, predictions: Array) -> tuple[Array, Array]:
+    """Whether treatment is advised, and each row's score for its benefit less its cost."""
+    return truth.better * predictions > truth.threshold, truth.better * truth.y - truth.threshold
+
+
+def short_of_none(truth: Truth, predictions: Array) -> Array:
+    """One less the gain from treating the rows for which it is advised."""
+    advised, benefit = _advised(truth, predictions)
+    return 1 - advised * benefit
+
+
+def short_of_all(truth: Truth, predictions: Array) -> Array:
+    """One less the gain from sparing the rows for which it is not."""
+    advised, benefit = _advised(truth, predictions)
+    return 1 + ~advised * benefit
 
 
 def surprise(truth: Truth, predictions: Array) -> Array:
@@ -190,8 +209,25 @@ OF_COMPARE = {
         complement=True,
         zero_is_perfect=False,
     ),
+    "advice_vs_none": Criterion(
+        "advice against treating no one",
+        short_of_none,
+        "numbers",
+        complement=True,
+        ignores_scale=True,
+        zero_is_perfect=False,
+    ),
+    "advice_vs_all": Criterion(
+        "advice against treating everyone",
+        short_of_all,
+        "numbers",
+        complement=True,
+        ignores_scale=True,
+        zero_is_perfect=False,
+    ),
     "calibration_slope": Criterion("calibration slope", surprise, "numbers", ideal=1.0),
     "oe_ratio": Criterion("observed over expected", surprise, "numbers", ideal=1.0),
     "ici": Criterion("integrated calibration index", surprise, "numbers", ideal=0.0),
 }
 """Those that only `compare` has."""
+ADVICE = ("advice_vs_none", "advice_vs_all")

@@ -35,7 +35,8 @@ class Measure:
     when: str = ""
     """For a time to event, the horizon in words."""
     threshold: float | None = None
-    """The risk from which the net benefit treats."""
+    """The risk from which the net benefit treats, or the benefit from which advice does."""
+    better: int = 1
 
     @property
     def criterion(self) -> Criterion:
@@ -47,7 +48,7 @@ class Measure:
     def label(self) -> str:
         if self.criterion.takes_quantile:
             return f"{self.criterion.label} at {self.quantile:g}"
-        if self.threshold is not None:
+        if self.threshold:
             return f"{self.criterion.label} (threshold {self.threshold:g}){self.when}"
         return self.criterion.label + self.when
 
@@ -126,14 +127,20 @@ def _check_classes(criterion: str, cases: Cases, kind: Kind, folds: Array) -> No
 
 
 def settle(
-    criterion: str | Loss, quantile: float, held: HeldOut, threshold: float | None = None
+    criterion: str | Loss,
+    quantile: float,
+    held: HeldOut,
+    threshold: float | None = None,
+    better: int = 1,
 ) -> Measure:
     """The measure, once the predictions are found fit for it."""
     if callable(criterion):
         return _tabulate(criterion, held)
     check_predictions(criterion, held)
-    threshold = threshold if criterion == "net_benefit" else None
-    return Measure(criterion, quantile, when=words_for(held.kind).when, threshold=threshold)
+    threshold = threshold if criterion in ("net_benefit", *criteria.ADVICE) else None
+    return Measure(
+        criterion, quantile, when=words_for(held.kind).when, threshold=threshold, better=better
+    )
 
 
 def _call(loss: Loss, y: Array, predictions: Array) -> Array:

@@ -131,7 +131,8 @@ class Scorer:
             self.measure.quantile,
             folds,
             cases.censored,
-            self.measure.threshold or 0.5,
+            self.measure.threshold or 0.0,
+            self.measure.better,
         )
         losses = criterion.loss(truth, predictions)
         return losses if criterion.scores_rows else cases.collect(losses)

@@ -1,6 +1,7 @@
 """Decide once which rows every model sees."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -38,6 +39,8 @@ class Account(NamedTuple):
     """How many of the dropped rows were alone in an absorbed level."""
     within_r2: float | None = None
     """Of the full model's least squares fit to all the rows."""
+    test_clusters: str = ""
+    """An absorbed column whose levels are the clusters of the tests of effects alone."""
 
     @property
     def pooling(self) -> str:
@@ -45,6 +48,13 @@ class Account(NamedTuple):
         if self.imputations == 1:
             return ""
         return f" Results were pooled over {self.imputations} imputed tables by Rubin's rules."
+
+
+class Excluded(NamedTuple):
+    """Rows that are no part of the analysis, whatever their cells."""
+
+    rows: Array
+    why: str
 
 
 class Selection(NamedTuple):
@@ -61,6 +71,7 @@ def select_rows(
     options: Mapping[str, Column],
     optional: Collection[str] = (),
     clusters: bool = True,
+    excluded: Excluded | None = None,
 ) -> Selection:
     """The rows with a positive weight, and no missing cell but in the `optional` columns.
 
@@ -69,7 +80,11 @@ def select_rows(
     """
     check_totals(columns)
     needed = [column for column in columns if column.name not in optional]
-    rows, notes = _complete_rows(len(table), [*needed, *options.values()], options.get("weights"))
+    needed, weights = [*needed, *options.values()], options.get("weights")
+    if excluded is None:
+        rows, notes = _complete_rows(len(table), needed, weights)
+    else:
+        rows, notes = _complete_among(excluded, needed, weights)
     kept = _missing_counts([column for column in columns if column.name in optional], rows)
     if kept:
         notes += (f"Missing cells are kept ({sum(kept.values()):,}), in {_blame(kept)}.",)
@@ -139,6 +154,21 @@ def _complete_rows(
     if 2 * count > n:
         warn(f"{note} {_REMEDY}")
     return np.flatnonzero(~dropped), (note,)
+
+
+def _complete_among(
+    excluded: Excluded, columns: list[Column], weights: Column | None
+) -> tuple[Array, tuple[str, ...]]:
+    eligible = np.flatnonzero(~excluded.rows)
+
+    def among(column: Column) -> Column:
+        missing = None if column.missing is None else column.missing[eligible]
+        missing = missing if missing is not None and missing.any() else None
+        return replace(column, values=column.take(eligible), missing=missing)
+
+    rows, notes = _complete_rows(len(eligible), [*map(among, columns)], weights and among(weights))
+    note = f"{int(excluded.rows.sum()):,} rows are {excluded.why}."
+    return eligible if rows is None else eligible[rows], (note, *notes)
 
 
 def _missing_counts(columns: list[Column], rows: Array | None) -> dict[str, int]:

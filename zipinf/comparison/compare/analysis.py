@@ -31,6 +31,8 @@ def analyse(given: Mapping[str, Any]) -> CompareRecord:
     # All the horizons are read first, so that none is refused after the fits of another.
     horizons = choices.horizons_of(given["horizon"], request.entered)
     each = [_AtHorizon(request, request.read(one)) for one in horizons]
+    if len(each) > 1 and given["treatment"] is not None:
+        raise ArgumentError("With treatment=, give one horizon= at a time.")
     if len(each) > 1:
         # The earliest has the fewest events, which the folds must share out.
         earliest = each[int(np.argmin(np.array(horizons)))]
@@ -99,16 +101,15 @@ class _AtHorizon:
     @cached_property
     def criteria(self) -> list[str | Loss]:
         outputs = {model.output for model in self.described}
-        return choices.criteria_of(
-            self.request.given["criteria"], self.reading.sample.kind, outputs
-        )
+        return choices.criteria_of(self.request.given, self.reading.sample.kind, outputs)
 
     @cached_property
     def rules(self) -> standings.Rules:
         request = self.request
         quantile = choices.quantile_of(request.given["quantile"], self.criteria)
         threshold = choices.threshold_of(request.given["threshold"], self.criteria)
-        return standings.Rules(quantile, threshold, request.alpha, request.adjustment)
+        better = choices.better_of(request.given["better"], self.criteria)
+        return standings.Rules(quantile, threshold, request.alpha, request.adjustment, better)
 
     def _ranks(self, criterion: str | Loss) -> bool:
         return isinstance(criterion, str) and EVERY[criterion].ranks

@@ -15,6 +15,7 @@ def compare(
     *,
     criteria: str | Loss | Sequence[str | Loss] = "auto",
     threshold: float | None = None,
+    better: str | None = None,
     reference: Any = None,
     by: Any = None,
     learner: Any = "linear",
@@ -28,6 +29,10 @@ def compare(
     absorb: Any = None,
     time: Any = None,
     gap: int | None = None,
+    treatment: Any = None,
+    control: Any = None,
+    treated: Any = None,
+    propensity: Any = None,
     family: str = "auto",
     horizon: float | Sequence[float] | None = None,
     cause: Any = None,
@@ -56,7 +61,12 @@ def compare(
         get the AUC and the Brier score at the horizon. There are also ``"net_benefit"``, and
         ``"calibration_slope"``, ``"oe_ratio"`` and ``"ici"``, which have no gains.
     threshold : float
-        For ``"net_benefit"``, the risk from which a row would be treated.
+        For ``"net_benefit"``, the risk from which a row would be treated. In a trial, the
+        predicted benefit that treatment must exceed to be advised: its cost, by default 0.
+    better : {"higher", "lower"}
+        With `treatment`, which way the response is good. It adds the criteria ``"advice_vs_none"``
+        and ``"advice_vs_all"``: the gain from treating by a model's advice, over treating no one
+        or everyone.
     by : column name or array
         Score each group of rows by itself. The models are still fitted to all the rows.
     horizon : float or list

@@ -11,11 +11,12 @@ from zipinf.errors import ArgumentError
 from zipinf.formula.values import label
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.kinds.counts import Counts
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.kinds.ordinal import Ordinal
 from zipinf.sample.kinds.times import Times
 from zipinf.sample.words import words_for
 from zipinf.scoring import measure
-from zipinf.scoring.criteria import OF_COMPARE
+from zipinf.scoring.criteria import ADVICE, OF_COMPARE
 from zipinf.scoring.measure import EVERY, Loss
 
 _MOST_HORIZONS = 20
@@ -28,7 +29,10 @@ _USUAL = {
 """What papers report, by the criterion that `zipper` would choose."""
 
 
-def criteria_of(criteria: Any, kind: Kind, outputs: Collection[str]) -> list[str | Loss]:
+def criteria_of(given: Mapping[str, Any], kind: Kind, outputs: Collection[str]) -> list[str | Loss]:
+    criteria = given["criteria"]
+    if checks.is_auto(criteria) and isinstance(kind, Effects):
+        criteria = ["mse", *(ADVICE if given["better"] is not None else ())]
     if checks.is_auto(criteria):
         default = kind.default_criterion(outputs)
         criteria = _USUAL.get(default, default)
@@ -53,6 +57,10 @@ def _checked(criterion: Any, kind: Kind, outputs: Collection[str]) -> str | Loss
     ):
         return measure.choose(criterion, kind, outputs)
     classes = len(kind.scored_as.classes)
+    if criterion in ADVICE and not isinstance(kind, Effects):
+        raise ArgumentError(f'criterion="{criterion}" is about a trial. Give treatment=.')
+    if isinstance(kind, Effects) and criterion in (*ADVICE, "calibration_slope"):
+        return criterion
     if kind.criteria and not classes:
         raise ArgumentError(f'criterion="{criterion}" does not suit {words_for(kind).called}.')
     if classes > 2 or (criterion == "net_benefit" and not classes):
@@ -67,6 +75,8 @@ def _checked(criterion: Any, kind: Kind, outputs: Collection[str]) -> str | Loss
 
 
 def threshold_of(threshold: Any, chosen: Sequence[str | Loss]) -> float | None:
+    if set(ADVICE) & set(chosen):
+        return checks.number("threshold", threshold or 0.0)
     if "net_benefit" not in chosen:
         if threshold is not None:
             raise ArgumentError('threshold= applies only if criteria has "net_benefit".')
@@ -76,11 +86,27 @@ def threshold_of(threshold: Any, chosen: Sequence[str | Loss]) -> float | None:
     return checks.share("threshold", threshold)
 
 
+def better_of(better: Any, chosen: Sequence[str | Loss]) -> int:
+    """1 if a higher response is better, and -1 if a lower one is."""
+    if not set(ADVICE) & set(chosen):
+        if better is not None:
+            raise ArgumentError(
+                f'better= applies only to a trial\'s criteria, such as "{ADVICE[0]}".'
+            )
+        return 1
+    if better is None:
+        raise ArgumentError(
+            'Advice depends on which way the response is good. Give better="higher" or "lower".'
+        )
+    return 1 if checks.choice("better", better, ("higher", "lower")) == "higher" else -1
+
+
 def horizons_of(horizon: Any, entries: Sequence[Entry]) -> list[float | None]:
     """If none is stated, fitted models that agree on one have theirs."""
     if horizon is None:
         kinds = [entry.model.kind for entry in entries if entry.model]
         own = {kind.horizon for kind in kinds if isinstance(kind, Times) and kind.chosen}
+        own |= {kind.horizon for kind in kinds if isinstance(kind, Effects) and kind.horizon}
         if len(own) > 1:
             raise ArgumentError(
                 f"The fitted models have the horizons {sorted(own)}. Give horizon=."

@@ -16,6 +16,7 @@ from zipinf.formula.left_side import filled_rows
 from zipinf.formula.new_rows import NewRows
 from zipinf.formula.parser import Atom, Formula, split_call
 from zipinf.learners.frozen import Frozen, fingerprints, hashed
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.kinds.times import Times
 from zipinf.sample.reader import Reading
 from zipinf.sample.words import words_for
@@ -135,7 +136,7 @@ class Validated:
     def cautions(self, reading: Reading) -> list[str]:
         """Its training rows are refused, or if they are few, draw a caution."""
         rows = _rows_of(reading)
-        new = fingerprints(self._built[0].x[rows], reading.sample.y)
+        new = fingerprints(self._built[0].x[rows], reading.response.values)
         matches, certain = self.model.own_rows(new, hashed(self.table.index[rows]))
         finding = f"{matches:,} of these {len(new):,} rows are training rows of {self.name!r}"
         if certain:
@@ -147,7 +148,13 @@ class Validated:
 
     def predictions(self, reading: Reading) -> Array:
         kind, own = reading.sample.kind, self.model.kind
-        if kind.scored_as != own.scored_as or isinstance(kind, Times) != isinstance(own, Times):
+        if isinstance(kind, Effects) and isinstance(own, Effects):
+            if kind.contrast != own.contrast:
+                raise DataError(
+                    f"The model {self.name!r} predicts the effect of {own.arms.contrast}"
+                    f"{words_for(own).when}. Give it the same arms, event and horizon."
+                )
+        elif kind.scored_as != own.scored_as or isinstance(kind, Times) != isinstance(own, Times):
             theirs, ours = (
                 listing(one.scored_as.classes, 12) or words_for(one).called for one in (own, kind)
             )

@@ -15,6 +15,7 @@ from zipinf.comparison.contrasts import Contrasts
 from zipinf.errors import ArgumentError
 from zipinf.report import plots
 from zipinf.report.numbers import percent
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.words import words_for
 from zipinf.scoring.calibration import Calibration
 
@@ -303,6 +304,8 @@ def kinds(record: CompareRecord) -> dict[str, Callable[..., Any]]:
             found["cumulative"] = cumulative
     if record.held.kind.scored_as.classes:
         found |= {"roc": roc, "calibration": calibration, "decision": decision}
+    elif isinstance(record.held.kind, Effects):
+        found["calibration"] = calibration
     else:
         found |= {"observed": observed, "calibration": calibration}
     return found

@@ -16,6 +16,7 @@ from zipinf.crossfit import seeds
 from zipinf.crossfit.folds import FoldRule
 from zipinf.crossfit.parallel import Runner
 from zipinf.errors import ArgumentError
+from zipinf.learners.effect_scores import as_effects
 from zipinf.sample.imputations import read_all, tables_of
 from zipinf.sample.reader import Beside, Reading
 from zipinf.tables.table import Table
@@ -91,4 +92,5 @@ class Request:
 
     def read(self, horizon: float | None) -> list[Reading]:
         formula, options = entries.joint_formula(self.entered), {**self.given, "horizon": horizon}
-        return read_all(formula, self.tables, options, self.rule.labels, self.besides)
+        readings = read_all(formula, self.tables, options, self.rule.labels, self.besides)
+        return [as_effects(one) for one in readings]

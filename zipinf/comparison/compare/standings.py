@@ -90,6 +90,7 @@ class Rules(NamedTuple):
     threshold: float | None
     alpha: float
     adjustment: str
+    better: int = 1
 
 
 def rank(
@@ -143,11 +144,11 @@ def _calibrations(tables: Sequence[HeldOut], criterion: str, rules: Rules) -> St
 
 
 def _ranked(fields: Sequence[Field], criterion: str | Loss, rules: Rules) -> Standings:
-    field, (quantile, threshold, alpha, adjustment) = fields[0], rules
+    field, (quantile, threshold, alpha, adjustment, better) = fields[0], rules
     same, reference = field.same, field.reference
 
     def scorer_of(held: HeldOut) -> Scorer:
-        return Scorer(held, settle(criterion, quantile, held, threshold))
+        return Scorer(held, settle(criterion, quantile, held, threshold, better))
 
     scored = each_draw = [scorer_of(one.scored) for one in fields]
     measure = scored[0].measure

@@ -11,8 +11,10 @@ from zipinf.comparison.words import describe_folds, describe_rows, hypothesis, l
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
 from zipinf.report.numbers import counted, names, percent, plain
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.words import words_for
 from zipinf.scoring import measure
+from zipinf.scoring.criteria import ADVICE
 
 MOST_LISTED = 8
 # Pooling is mentioned if it moves a ranking score by this share of its interval's width.
@@ -96,10 +98,30 @@ def setting(record: CompareRecord) -> list[str]:
         notes.append(f"Cross-fitting: {_folds(record)}.")
     if record.held.units.serial:
         notes.append(f"Intervals and tests use {long_run(record.held.units.cosines)}.")
+    if isinstance(record.held.kind, Effects):
+        notes += _on_effects(record)
     notes = list(dict.fromkeys(notes))
     twins = np.flatnonzero(record.same[record.reference]).tolist()
     if untested := [record.names[model] for model in twins if model != record.reference]:
         notes.append(f"Not tested, as it predicts just as the reference does: {names(untested)}.")
+    return notes
+
+
+def _on_effects(record: CompareRecord) -> list[str]:
+    notes = []
+    for one in record.standings:
+        if one.measure.name == "mse":
+            notes.append(
+                "The mean squared error is mostly noise that no model can predict. Its gains are "
+                "those in the squared error of the predicted effects."
+            )
+        if one.measure.name in ADVICE:
+            notes.append(
+                f"A model advises treatment where it predicts a "
+                f"{'rise' if one.measure.better > 0 else 'fall'} of more than "
+                f"{one.measure.threshold:g}. Its score is the mean benefit, over all rows and "
+                "beyond that cost, of following the advice."
+            )
     return notes
 
 

@@ -35,6 +35,10 @@ def zipper(
     absorb: Any = None,
     time: Any = None,
     gap: int | None = None,
+    treatment: Any = None,
+    control: Any = None,
+    treated: Any = None,
+    propensity: Any = None,
     family: str = "auto",
     horizon: float | None = None,
     cause: Any = None,
@@ -111,6 +115,9 @@ def zipper(
     gap : int
         How many distinct times to leave out before each block that is scored: h, for a response
         that lies h steps ahead. The default is 0, or h if it is a predictor's value h steps later.
+    treatment, control, treated, propensity
+        A randomised trial's arms and chances, as in :func:`fmin`. The models then predict the
+        treatment's effect on the response, as a difference in its mean or its risk.
     family : {"auto", "poisson", "ordinal", "gaussian", "binomial"}
         Whether the response is a count, or ordered classes. ``Surv(time, event)`` and
         ``cbind(successes, failures)`` need no family.

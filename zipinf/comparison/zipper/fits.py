@@ -19,6 +19,7 @@ from zipinf.crossfit.study import FEWEST_REPEATS, MOST_REPEATS, Study
 from zipinf.errors import ArgumentError
 from zipinf.formula.parser import Formula, parse
 from zipinf.learners.base import Learner
+from zipinf.learners.effect_scores import as_effects
 from zipinf.learners.registry import resolve
 from zipinf.sample.imputations import read_all
 from zipinf.sample.reader import Reading
@@ -72,7 +73,7 @@ def pose(given: Mapping[str, Any]) -> Question:
     orders = _check_shapley(each, given["orders"], settings, learners)
     rule = FoldRule.of(given["folds"], given["repeats"])
 
-    reading, *imputed = read_all(formula, given["data"], given, rule.labels)
+    reading, *imputed = map(as_effects, read_all(formula, given["data"], given, rule.labels))
     if imputed:
         options.check_imputed(settings.method, each, own_loss=callable(given["criterion"]))
     design, sample = reading.design, reading.sample

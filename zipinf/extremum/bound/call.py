@@ -20,6 +20,7 @@ def fmin(
     bounds: tuple[float, float] | None = None,
     treatment: Any = None,
     control: Any = None,
+    treated: Any = None,
     propensity: Any = None,
     horizon: float | None = None,
     cause: Any = None,
@@ -60,8 +61,10 @@ def fmin(
     control
         The label of the control arm. Text arms need it, unless one is ``"placebo"``, ``"control"``
         or ``"no"``. Of numbers, the control is by default the smaller. The report names both arms.
+    treated
+        Of three or more arms, the one to compare with the control. The other rows are dropped.
     propensity : float, str or array
-        The chance of the treated arm that the trial's design gave each row.
+        The chance of the treated arm, among the two, that the trial's design gave each row.
     horizon : float
         For ``Surv(time, event)``: bound the risk of the event by this time. A row censored before
         it counts as the outcome that weakens the claim, which is valid under any censoring.
@@ -111,6 +114,7 @@ def fmax(
     bounds: tuple[float, float] | None = None,
     treatment: Any = None,
     control: Any = None,
+    treated: Any = None,
     propensity: Any = None,
     horizon: float | None = None,
     cause: Any = None,

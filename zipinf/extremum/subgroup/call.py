@@ -12,7 +12,7 @@ from zipinf.errors import ArgumentError
 from zipinf.extremum import methods, phrases, traits
 from zipinf.extremum.estimand import Estimand
 from zipinf.extremum.methods import BoundMethod
-from zipinf.extremum.subgroup import certifiers, guides, rules, search
+from zipinf.extremum.subgroup import certifiers, guides, rules, search, whole
 from zipinf.extremum.subgroup.record import SubgroupRecord, TestedRegion
 from zipinf.extremum.subgroup.report import SubgroupResult
 from zipinf.extremum.training import Training
@@ -36,6 +36,7 @@ def subgroup(
     method: str = "auto",
     treatment: Any = None,
     control: Any = None,
+    treated: Any = None,
     propensity: Any = None,
     horizon: float | None = None,
     cause: Any = None,
@@ -60,7 +61,7 @@ def subgroup(
         The threshold: give one. Choose it before you look at the responses.
     learner
         As in :func:`zipper`, or ``"rule"`` for a box such as ``age ≤ 71 and marker ≤ 3.2``.
-    bounds, treatment, control, propensity, horizon, cause, time
+    bounds, treatment, control, treated, propensity, horizon, cause, time
         As in :func:`fmin`. With `treatment`, the threshold is for the mean effect.
     method : str
         ``"scan"`` (the default for a binary response), ``"betting"`` (the default with `bounds`
@@ -115,10 +116,17 @@ def subgroup(
         guide: guides.LearnerGuide = guides.RuleGuide(training, sources=spec.column_sources)
     else:
         guide = guides.LearnerGuide(training)
-    certifier = _certifier(chosen, response, sign * threshold, alpha, keeps)
-    job = search.Search(guide, certifier, sign * threshold, first_rows, keeps, seed)
-    with design.memory_guard():
-        reached: search.Reached = runner.run(job, 1, "search")[0]
+    passed, left = _whole_table(chosen, response, sign * threshold, alpha)
+    if passed:
+        reached = search.Reached.everyone(rows, sign * response.mean(), sign * threshold)
+    else:
+        certifier = _certifier(chosen, response, sign * threshold, left, keeps)
+        job = search.Search(guide, certifier, sign * threshold, first_rows, keeps, seed)
+        with design.memory_guard():
+            reached = runner.run(job, 1, "search")[0]
+    if len(reached.members) == rows:
+        # A group of all the rows has one mean, whichever of them were held out.
+        reached = reached._replace(mean=sign * response.mean())
 
     cuts = reached.cuts if reached.found else ()
     if not reached.found:
@@ -182,6 +190,18 @@ def _check_threshold(threshold: float, response: Estimand) -> None:
         quantity = phrases.quantity(response.name, response.subject)
         rule = f"between {low:g} and {high:g}, the limits of the {quantity}"
         raise checks.refuse("below" if response.sign > 0 else "above", threshold, rule)
+
+
+def _whole_table(
+    method: BoundMethod, response: Estimand, threshold: float, alpha: float
+) -> tuple[bool, float]:
+    """Whether it passes, and the level that is left. Other searches begin with it themselves."""
+    own = whole.SHARE * alpha
+    if method == methods.BETTING:
+        return whole.passes(response, threshold, own), alpha - own
+    if response.trial is not None:
+        return whole.passes_t_test(response, threshold, own, method.fewest_rows), alpha - own
+    return False, alpha
 
 
 def _certifier(

@@ -51,6 +51,11 @@ class Reached(NamedTuple):
     """Some regions' shares of the table, and the means of their hidden rows."""
     notes: tuple[str, ...]
 
+    @classmethod
+    def everyone(cls, rows: int, mean: float, threshold: float) -> "Reached":
+        path = np.array([[1.0], [mean]])
+        return cls(True, (), np.arange(rows), rows, mean, threshold, 0, path, ())
+
 
 @dataclass(frozen=True)
 class Search:

@@ -81,7 +81,8 @@ def _certified(record: SubgroupRecord) -> tuple[list[str], list[str]]:
         f"{counted(record.candidate.tested_rows, 'held-out row')}, and flatters it, as the search "
         "stops at the first group that passes."
     )
-    notes.append(" ".join([tested, *phrases.differences(record.traits)]))
+    if record.share < 1:
+        notes.append(" ".join([tested, *phrases.differences(record.traits)]))
     return verdict, notes
 
 
@@ -96,6 +97,8 @@ def _not_certified(record: SubgroupRecord, places: int) -> tuple[list[str], list
         f"The nearest held {_share(candidate.rows / record.rows)} of the rows, and its "
         f"{counted(candidate.tested_rows, 'held-out row')} averaged {candidate.mean:z.{places}f}."
     )
+    if candidate.rows == record.rows:
+        nearest = "The nearest was the whole table."
     low, high = possible(record.bounds, record.subject)
     if low < candidate.limit < high:
         limit = write("number", candidate.limit, f"z.{places}f", record.sign)
@@ -135,7 +138,7 @@ def short(record: SubgroupRecord) -> Report:
             "group_mean",
             f"Group {noun}",
             [candidate.mean if found else math.nan],
-            shown=found,
+            shown=found and record.share < 1,
             places=places,
         ),
         Column(
