@@ -24,6 +24,7 @@ docs: $(VENV)/.with-docs
 bench: $(VENV)/.with-bench
 	TQDM_DISABLE=1 $(BIN)/python -m benchmarks.speed
 	TQDM_DISABLE=1 $(BIN)/python -m benchmarks.speed_calls
+	$(ONE_THREAD) $(BIN)/python -m benchmarks.speed_awkward
 	$(ONE_THREAD) $(BIN)/python -m benchmarks.scaling
 
 # `make -j2 studies` runs two at a time. The longest come first.

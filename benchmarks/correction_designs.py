@@ -12,6 +12,8 @@ from scipy.stats import norm
 
 import zipinf as zi
 from benchmarks import awkward_designs, designs, importance_designs, outcomes_study
+from benchmarks.dependent_designs import panel, series
+from benchmarks.treatment_designs import constant
 from zipinf.association.ties import Ties
 
 ONE_TEST = "y ~ full(.) | reduced(. - x)"
@@ -494,4 +496,63 @@ BOUNDS = {
     ),
 }
 
-CORRECTIONS = IMPORTANCE | COMPARISONS | BOUNDS
+
+def _of_panel(units, periods, rho, slope):
+    def p_value(rng):
+        table = panel(rng, units, periods, rho, slope)
+        return zi.importance("y ~ x", table, absorb=["unit", "period"], repeats=1).p_value
+
+    return p_value
+
+
+def _of_series(rho, ahead, slope):
+    def p_value(rng):
+        table = series(rng, 200, rho, ahead, slope)
+        return zi.importance("y ~ x", table, time="date", gap=ahead - 1, folds=2).p_value
+
+    return p_value
+
+
+def _of_trial(effect):
+    def p_value(rng):
+        table, _, options, _ = constant(rng, 60, strength=1)
+        table["y"] += (effect - 1) * table.arm
+        return (
+            zi.importance("y ~ .", table, folds=2, repeats=1, **options).glance().effect_p_value[0]
+        )
+
+    return p_value
+
+
+DESIGNS = {
+    "Absorbed levels' share of the noise": Correction(
+        "sample.absorbing.inflation_of",
+        lambda factors, units: None,
+        Case("50 units at two times", _of_panel(50, 2, 0, 0)),
+        Case("The same, with a slope", _of_panel(50, 2, 0, 0.5), True),
+        runs=500,
+    ),
+    "Levels as clusters": Correction(
+        "sample.absorbing.dependent_factor",
+        lambda *given: None,
+        Case("30 × 12, persistent noise", _of_panel(30, 12, 0.8, 0)),
+        Case("Independent noise, with a slope", _of_panel(30, 12, 0, 0.2), True),
+        runs=500,
+    ),
+    "Fewer cosines for long memory": Correction(
+        "variance.cosines.memory_of",
+        lambda series: 1.0,
+        Case("200 steps, ρ = 0.95, 12 ahead", _of_series(0.95, 12, 0)),
+        Case("ρ = 0.8, 1 ahead, with a slope", _of_series(0.8, 1, 0.5), True),
+        runs=500,
+    ),
+    "Noise that a trial's scores share": Correction(
+        "learners.effect_scores.shared_noise",
+        np.ones_like,
+        Case("No effect, n = 60", _of_trial(0)),
+        Case("The same, with an effect", _of_trial(1), True),
+        runs=1000,
+    ),
+}
+
+CORRECTIONS = IMPORTANCE | COMPARISONS | BOUNDS | DESIGNS

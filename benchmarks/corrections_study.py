@@ -44,6 +44,10 @@ def comparisons():
     study("comparisons", designs.COMPARISONS | designs.BOUNDS)
 
 
+def study_designs():
+    study("designs", designs.DESIGNS)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", zi.ZipinfWarning)
-    main(importance, comparisons)
+    main(importance, comparisons, study_designs)

@@ -20,6 +20,10 @@ EFFECTS = {
     "0.45 (x0 > 0.5)": lambda x: 0.45 * (x[0] > 0.5),
     "0.3 + 0.25 x0 x4": lambda x: 0.3 + 0.25 * x[0] * x[4],
     "0.8 (x0 > 0.5)(x3 > 0)": lambda x: 0.8 * (x[0] > 0.5) * (x[3] > 0),
+    # The shares of the test's level were set on the five above, and on none of these.
+    "0.3 + 0.6 (x0 < −1)": lambda x: 0.3 + 0.6 * (x[0] < -1),
+    "0.3 + 0.12 (x0 + x2 + x4)": lambda x: 0.3 + 0.12 * (x[0] + x[2] + x[4]),
+    "0.3 + 0.4 sin 3x0": lambda x: 0.3 + 0.4 * np.sin(3 * x[0]),
 }
 
 

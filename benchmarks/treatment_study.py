@@ -31,16 +31,21 @@ def of_x0(table, response, **options):
 
 def linear_trial(run, design):
     table, response, options, truth = constant(np.random.default_rng(run), **design)
+    if table.arm.sum() < 2:
+        # It is refused, which counts against the coverage.
+        return False, False, False, False, [False]
     result = of_x0(table, response, **options)
     row, thirds = result.glance(), result.effects().dropna()
     gain = zi.zipper(f"{response} ~ full({TERMS}) | reduced(1)", table, repeats=2, **options)
     tests = np.array([result.p_value, row.p_variation[0], gain.p_value]) <= 0.05
-    within = np.mean((thirds.conf_low <= truth) & (truth <= thirds.conf_high))
+    within = ((thirds.conf_low <= truth) & (truth <= thirds.conf_high)).tolist()
     return *tests, row.effect_low[0] <= truth <= row.effect_high[0], within
 
 
 def flexible_trial(run, design):
     table, response, options, _ = constant(np.random.default_rng(run), **design)
+    if table.arm.sum() < 2:
+        return False, False
     result = of_x0(table, response, learner="stack", **options)
     return result.p_value <= 0.05, result.glance().p_variation[0] <= 0.05
 
@@ -48,7 +53,8 @@ def flexible_trial(run, design):
 def size(name, trial, runs, header):
     def rows():
         for label, design in NULLS.items():
-            yield label, *map(rate, zip(*(trial(run, design) for run in range(runs)), strict=True))
+            each = zip(*(trial(run, design) for run in range(runs)), strict=True)
+            yield label, *(rate(np.hstack(hits)) for hits in each)
 
     save(name, ["Design", *header], rows())
 
@@ -73,8 +79,9 @@ def power():
         [[found(design, run) for run in range(RUNS)] for design in EFFECTS], axis=1
     )
     figures = np.column_stack([ours[:, 0], grf[:, 0], ours[:, 1], grf[:, 1]])
-    figures = np.vstack([figures, figures[1:].mean(axis=0)])
-    labels = [*EFFECTS, "Mean of the five that vary"]
+    figures = np.insert(figures, 6, figures[1:6].mean(axis=0), axis=0)
+    labels = [*EFFECTS]
+    labels.insert(6, "**Mean of the five**")
     rows = (
         (label, *(f"{one:.1f}" for one in row)) for label, row in zip(labels, figures, strict=True)
     )

@@ -10,7 +10,7 @@ found <- function(d) {
   p <- c(best_linear_projection(fit, d[1:6])["x0", 4], test_calibration(fit)[2, 4])
   !is.na(p) & p <= 0.05
 }
-rates <- sapply(0:5, function(number) {
+rates <- sapply(0:8, function(number) {
   trials <- read.csv(file.path(folder, sprintf("trials%d.csv", number)))
   rowMeans(sapply(split(trials, trials$run), found))
 })

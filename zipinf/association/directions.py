@@ -14,8 +14,7 @@ from zipinf.ranks import middles, midranks
 
 _NEIGHBOURS = 50
 _WAVES = 5
-# The steps of x are at these quantiles, and rise over about a tenth of the rows.
-_STEPS = np.array([0.15, 0.5, 0.85])
+# A step of x rises over about a tenth of the rows.
 _STEP_SOFTNESS = 0.03
 
 
@@ -92,8 +91,8 @@ class Shapes:
     def waves(self) -> Array:
         return self._centred(self._modes)
 
-    def steps(self) -> Array:
+    def steps(self, quantiles: tuple[float, ...]) -> Array:
         if len(self._quantile) == 2:
             return self._centred(np.array([[0.0], [1.0]]))
-        rise = (self._quantile[:, None] - _STEPS) / _STEP_SOFTNESS
+        rise = (self._quantile[:, None] - np.array(quantiles)) / _STEP_SOFTNESS
         return self._centred(scipy.special.expit(rise))

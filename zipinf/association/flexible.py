@@ -13,11 +13,12 @@ from zipinf.association.means import Means, as_means, with_ratios
 from zipinf.association.residuals import Residuals, ResponseFit, regress
 from zipinf.association.scores import HazardTests, SignFlipTests
 from zipinf.association.slopes import Slopes
-from zipinf.association.term import Term, Trial, leverage_inflation, scaled
+from zipinf.association.term import OF_EFFECTS, OF_MEANS, Term, Trial, leverage_inflation, scaled
 from zipinf.association.tested import Tested, tested_columns
 from zipinf.checks import Array
 from zipinf.comparison.plan import Comparison
 from zipinf.multiplicity import simes
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.kinds.times import Cox, Times
 from zipinf.sample.sample import Sample
 from zipinf.sample.splits import Splits
@@ -62,7 +63,8 @@ def _regressed(
         residuals = Residuals.of_means(y, response.predictions, sizes)
     flips = SignFlipTests(residuals, sample.units)
     x, variables = scaled(sample.x[:, columns]), _by_variable(sample, columns)
-    term = Term(covariates, x, variables, response, flips, splits, means.rough)
+    emphasis = OF_EFFECTS if isinstance(kind, Effects) else OF_MEANS
+    term = Term(covariates, x, variables, response, flips, splits, means.rough, emphasis)
     if not term.u.any():
         return None
     term.flips = replace(flips, inflation=leverage_inflation(term, kind, y))

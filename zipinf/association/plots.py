@@ -38,8 +38,10 @@ def effects(record: ImportanceRecord, ax: Any, labels: dict[str, str] | None = N
     if (average := record.average) is None:
         return plots.forest(ax, names, len(known), lines, found, xlabel, legend, record.has_ratios)
     lines = np.column_stack([[average.estimate, average.low, average.high], lines])
-    found = np.append(average.p_value <= alpha, found)
-    xlabel = f"{words.title(record)}\n{xlabel}"
+    # That one subgroup's interval leaves out 0, and another's does not, shows no difference.
+    found = np.append(False, record.p_adjusted[figures["owner"][rows]] <= alpha)
+    legend = "the effect varies with the term", "no clear variation"
+    xlabel = f"{words.title(record)}: {xlabel[0].lower()}{xlabel[1:]}"
     ax = plots.forest(
         ax, [average.label, *names], len(known) + 1, lines, found, xlabel, legend, False
     )

@@ -19,15 +19,6 @@ from zipinf.learners.quick_trees import ROWS_FOR_TREES
 from zipinf.sample.kinds.base import Kind
 from zipinf.sample.splits import Splits
 
-# Each set of directions has a share of the level. `line_share` gives the line's.
-_SHARES = {
-    "bend": 0.08,
-    "wave": 0.12,
-    "slope": 0.16,
-    "corner": 0.16,
-    "three-way": 0.03,
-    "learned": 0.05,
-}
 # A term of several variables has these too, and gives each variable a part of the line's share.
 _PRODUCTS, _OWN_CORNERS, _BENDS_TOGETHER = 0.16, 0.16, 0.06
 # A term of more columns than this has the learned direction alone.
@@ -42,6 +33,24 @@ _MOST_CELLS = 50_000_000
 # A direction that keeps less than this of its size is rounding or approximation error.
 _NOTHING_LEFT = 1e-4
 _MOST_LEVERAGE = 2 / 3
+
+
+class Emphasis(NamedTuple):
+    """Each set of directions has a share of the level. `line_share` gives the line's."""
+
+    shares: dict[str, float]
+    steps: tuple[float, ...]
+    """The quantiles at which x may step."""
+
+
+OF_MEANS = Emphasis(
+    {"bend": 0.08, "wave": 0.12, "slope": 0.16, "corner": 0.16, "three-way": 0.03, "learned": 0.05},
+    (0.15, 0.5, 0.85),
+)
+OF_EFFECTS = Emphasis(
+    {"bend": 0.12, "wave": 0.03, "step": 0.13, "slope": 0.17, "corner": 0.15}, (1 / 3, 2 / 3)
+)
+"""A trial can show only simple variation, and its report has each number's thirds."""
 
 
 class Trial(NamedTuple):
@@ -89,6 +98,7 @@ class Term:
     splits: Splits
     rough: Array | None = None
     """As in `Means`."""
+    emphasis: Emphasis = OF_MEANS
 
     @property
     def predicted(self) -> Array:
@@ -162,15 +172,16 @@ class Term:
             yield from self._lines()
         if self.x.shape[1] <= _MOST_COLUMNS:
             yield from self._curves()
+            yield from self._steps()
             yield from self.products()
             yield from self.own_corners()
             yield from self._interactions()
-        if self.can_learn:
+        if self.can_learn and ("learned" in self.emphasis.shares or not self.has_line):
             yield self._learned()
 
     def _lines(self) -> Iterator[Trial]:
         share = line_share(self.covariates.units.count)
-        share = sum(_SHARES.values()) * share / (1 - share)
+        share = sum(self.emphasis.shares.values()) * share / (1 - share)
         if len(self.variables) > 1:
             share /= 2
             for places in self.variables:
@@ -199,12 +210,19 @@ class Term:
                 if curves.shape[1]:
                     curves = self.beyond_line(curves, smoother)
                     tests = curves.T[:, :, None] if name == "bend" else curves[None]
-                    share = _SHARES[name] / len(self.shapes)
+                    share = self.emphasis.shares[name] / len(self.shapes)
                     yield Trial("curve", share, self.flips.p_values(tests), along)
                     first_bends += [curves[:, 0]] * (name == "bend")
         if len(self.variables) > 1 and len(first_bends) > 1:
             bends = np.column_stack(first_bends)
             yield Trial("curve", _BENDS_TOGETHER, self.flips.p_values(bends[None]), bends)
+
+    def _steps(self) -> Iterator[Trial]:
+        for j, shapes in self.shapes.items() if "step" in self.emphasis.shares else ():
+            steps = self.balance(shapes.steps(self.emphasis.steps), self.cleared[j].smoother)
+            share = self.emphasis.shares["step"] / len(self.shapes)
+            p_values = self.flips.p_values(steps.T[:, :, None])
+            yield Trial("curve", share, p_values, self.x[:, [j]], overlapping=steps)
 
     def products(self) -> Iterator[Trial]:
         """Of each pair of the term's variables. A number enters by the ranks of its residual."""
@@ -228,23 +246,35 @@ class Term:
         ranks = standard_ranks(self.covariates.z[:, places])
         if self.x.shape[1] <= _FEW_COLUMNS:
             p_values = self._slopes(np.hstack([ranks, standard_ranks(self.predicted)]))
-            yield Trial("interaction", _SHARES["slope"], p_values, self.u, np.append(places, -1))
+            yield Trial(
+                "interaction",
+                self.emphasis.shares["slope"],
+                p_values,
+                self.u,
+                np.append(places, -1),
+            )
 
             first, second = np.triu_indices(min(len(places), _MOST_PAIRED), 1)
-            if len(first):
+            if len(first) and "three-way" in self.emphasis.shares:
                 p_values = self._slopes(ranks[:, first] * ranks[:, second])
-                yield Trial("interaction", _SHARES["three-way"], p_values, self.u, places[first])
+                yield Trial(
+                    "interaction",
+                    self.emphasis.shares["three-way"],
+                    p_values,
+                    self.u,
+                    places[first],
+                )
 
         yield from self.corners(ranks)
 
     def corners(self, ranks: Array) -> Iterator[Trial]:
         """A step of x, within the upper or the lower half of a modifier."""
         for j, shapes in self.shapes.items():
-            trial = self._corners_of(j, shapes, ranks, _SHARES["corner"])
+            trial = self._corners_of(j, shapes, ranks, self.emphasis.shares["corner"])
             yield trial._replace(modifiers=np.resize(self.modifier_places, len(trial.p_values)))
 
     def _corners_of(self, j: int, shapes: Shapes, ranks: Array, share: float) -> Trial:
-        steps, halves = shapes.steps(), np.hstack([ranks > 0, ranks <= 0])
+        steps, halves = shapes.steps(self.emphasis.steps), np.hstack([ranks > 0, ranks <= 0])
         corners = (steps[:, :, None] * halves[:, None, :]).reshape(len(steps), -1)
         corners = self.balance(corners, self.cleared[j].smoother)
         p_values = self.flips.p_values(corners.T[:, :, None])
@@ -280,7 +310,12 @@ class Term:
         p_value = self.flips.one_sided(direction)
         overlapping = direction if self.has_line else None
         return Trial(
-            "learned", _SHARES["learned"], np.array([p_value]), direction[:, :1], None, overlapping
+            "learned",
+            OF_MEANS.shares["learned"],
+            np.array([p_value]),
+            direction[:, :1],
+            None,
+            overlapping,
         )
 
     def strongest(self, trials: list[Trial]) -> Trial:
@@ -289,7 +324,8 @@ class Term:
         best = trials[place]
         if best.overlapping is None:
             return best
-        simpler = np.hstack([self.u, *(self.balance(s.waves()) for s in self.shapes.values())])
+        curves = [] if best.shape == "curve" else self.shapes.values()
+        simpler = np.hstack([self.u, *(self.balance(one.waves()) for one in curves)])
         own = self.apart_from(simpler, best.overlapping)
         rescored = best._replace(p_values=self.flips.p_values(own.T[:, :, None]), overlapping=None)
         return self.strongest([*trials[:place], rescored, *trials[place + 1 :]])

@@ -38,6 +38,8 @@ _TESTS = {
 def _test(record: ImportanceRecord) -> str:
     held, test = record.gains.held, _TESTS[record.test]
     kind = held.kind
+    if record.average is not None and record.test == "flexible":
+        test = "a test of residual covariance along lines, curves, steps and interactions"
     if held.units.serial:
         count = cosines.count(held.census.units, held.units.memory)
         test = test.removesuffix(f" with a {_CORRECTION}")

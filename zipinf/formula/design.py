@@ -282,7 +282,7 @@ def build(
 
 
 def _label(factors: Iterable[Factor]) -> str:
-    return ":".join(factor.label for factor in factors) or "1"
+    return ":".join(factor.label for factor in factors) or "(Intercept)"
 
 
 def _refuse_unsupported(left: left_side.Left, models: Models, allow: Collection[str]) -> None:

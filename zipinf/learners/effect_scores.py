@@ -2,9 +2,9 @@
 
     Z = (y - m(x)) h,    h = (a - π) / (π (1 - π)).
 
-That holds for any m that owes nothing to the row's own arm a. The variance is least if m is fitted
-with the weights h² (Rubin and van der Laan, 2008). It is a smooth regression that leaves out each
-unit in turn, so the scores depend on no seed and no learner.
+That holds for any m that owes nothing to the row's own arm a. Here it is a smooth regression on
+both arms that leaves out each unit in turn (Wu and Gagnon-Bartsch, 2018), so
+the scores depend on no seed and no learner.
 """
 
 from dataclasses import replace
@@ -56,7 +56,7 @@ def as_effects(reading: Reading) -> Reading:
 
     # m = (1 - π) μ₁ + π μ₀, which lies that far between the two arms' means.
     target = y - crude * (trial.treated - (1 - trial.propensity))
-    residuals, leverage = left_out(sample, target, weights * trial.inverse_chances)
+    residuals, leverage = left_out(sample, target, known)
     if censoring is not None:
         residuals *= censoring.inverse_chances
         residuals += censoring.influence(residuals)

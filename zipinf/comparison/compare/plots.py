@@ -105,7 +105,7 @@ def cumulative(
     rows, names = _leading(found, chosen)
     pairs = Contrasts.of_pairs([(row, record.reference) for row in rows])
     reference = _chosen(record, None, labels)[record.reference]
-    return over_time.draw(ax, record.held, found.measure, pairs, names, f"\nfrom {reference}")
+    return over_time.draw(ax, record.held, found.measure, pairs, names, f" from {reference}")
 
 
 def gains(
