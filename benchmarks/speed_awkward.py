@@ -35,7 +35,8 @@ def in_r(package, code, table):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "d.csv"
         table.to_csv(path, index=False)
-        script = f"library({package}); d <- read.csv('{path}'); cat(min(replicate(3, system.time({code})[3])))"
+        script = f"library({package}); d <- read.csv('{path}'); "
+        script += f"cat(min(replicate(3, system.time({code})[3])))"
         try:
             return float(
                 subprocess.check_output(
@@ -62,7 +63,8 @@ def meats():
 
 def collinear_lasso():
     table = meats()
-    nested = "for (k in 1:5) { r <- seq_len(nrow(d)) %% 5 != k - 1; cv.glmnet(as.matrix(d[r, 1:100]), d$fat[r], nfolds = 5) }"
+    nested = "for (k in 1:5) { r <- seq_len(nrow(d)) %% 5 != k - 1; "
+    nested += "cv.glmnet(as.matrix(d[r, 1:100]), d$fat[r], nfolds = 5) }"
     time = ours(zi.compare, ["fat ~ ."], table, learner="lasso", repeats=1)
     work = '`compare`, `"lasso"`, meats (215 x 100), one draw'
     yield faster(work, time, in_r("glmnet", nested, table), "nested `cv.glmnet`", 2)

@@ -223,24 +223,25 @@ def _test(
         findings = replace(runner, n_jobs=1).run(job, len(comparisons), "term")
         test = "ridge" if ridge else "selection"
     if answers and kind.has_likelihood:
-        pairs = zip(findings, _reduced_predictions(answers), strict=True)
-        findings = [_with_residuals(finding, sample, one, plotted) for finding, one in pairs]
+        findings = _with_residuals(findings, sample, _reduced_predictions(answers), plotted)
     return test, findings
 
 
-def _with_residuals(finding: Finding, sample: Sample, reduced: Array, plotted: slice) -> Finding:
+def _with_residuals(
+    findings: list[Finding], sample: Sample, reduced: Array, plotted: slice
+) -> list[Finding]:
     """The test of a likelihood fits no reduced model, so its plot takes the held-out one."""
-    if finding.relation is None:
-        return finding
-    known = ~np.isnan(reduced.reshape(len(reduced), -1)[:, 0])
-    filled = (
-        reduced
-        if known.all()
-        else np.where(known, reduced.T, reduced[known].mean(axis=0)[..., None]).T
-    )
-    residuals = sample.kind.residuals(sample.y, filled)[plotted, 0][known[plotted]]
-    along = finding.relation.along[known[plotted]]
-    return finding._replace(relation=finding.relation._replace(residuals=residuals, along=along))
+    # The first rows of a series have no forecast, and are not plotted.
+    known = ~np.isnan(reduced[0].reshape(len(sample.y), -1)[:, 0])
+    reduced[:, ~known] = reduced[:, [known.argmax()]]
+    residuals, shown = sample.kind.first_residuals(sample.y, reduced)[:, plotted], known[plotted]
+    for place, finding in enumerate(findings):
+        if (relation := finding.relation) is not None:
+            relation = relation._replace(
+                residuals=residuals[place, shown], along=relation.along[shown]
+            )
+            findings[place] = finding._replace(relation=relation)
+    return findings
 
 
 def _reduced_predictions(answers: Answers) -> Array:

@@ -19,7 +19,7 @@ from zipinf.learners.linear.basis import orthonormal
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
 
-_BATCH_CELLS = 2_000_000
+_BATCH_CELLS = 1_000_000
 # An interval of the cautious test takes some 25 Hessians. A model gets as many as have this many
 # operations in one Hessian each, within these limits.
 _PROFILE_OPERATIONS = 2e9

@@ -13,7 +13,9 @@ from zipinf.errors import DataError
 from zipinf.learners.linear.likelihood import Regression, unpenalised
 from zipinf.sample.kinds.base import Likelihood
 from zipinf.sample.words import words_for
+from zipinf.variance import products
 from zipinf.variance.matrices import inverse_root
+from zipinf.variance.products import Design, Products
 
 FEW_EVENTS = 5
 """Wald's test is not trusted for a contrast that rests on fewer events than this."""
@@ -119,19 +121,23 @@ class Maximum:
         """The regression, with a row for each part of each row; and what made it orthonormal."""
         roots, residuals = self._pearson
         units = self.span.sample.units.repeated(residuals.shape[1])
-        design = (roots[..., None] * self.span.design[:, None, None, :]).reshape(units.rows, -1)
-        weighted = design if units.weights is None else design * np.sqrt(units.weights)[:, None]
-        information, axes = np.linalg.eigh(weighted.T @ weighted)
+        design: Design = roots[:, 0, :1] * self.span.design
+        if roots.shape[1] > 1:
+            width = roots.shape[2] * self.span.design.shape[1]
+            design = Products(roots, self.span.design, np.eye(width))
+        information, axes = np.linalg.eigh(products.gram(design, units.row_weights))
         sizes = np.sqrt(np.maximum(information, 1e-14 * information[-1]))
         transform, back = axes / sizes, axes * sizes
-        design = design @ transform
+        design = products.turned(design, transform)
 
         identity = self.flat(np.eye(len(transform)))
         coefficients = self.regression.coefficients.ravel() @ identity @ back
         remainder = None
         if not self.likelihood.pearson_is_exact:
             influence = self.scores(self.inverse @ identity @ back, self.eta)
-            remainder = influence - design * (units.row_weights[:, None] * residuals)
+            remainder = influence - design[np.arange(len(design))] * (
+                units.row_weights[:, None] * residuals
+            )
         return WaldTests(design, coefficients, residuals.ravel(), units, remainder), transform
 
     @property

@@ -9,9 +9,10 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.multiplicity import simes
-from zipinf.variance import signflip
+from zipinf.variance import products, signflip
 from zipinf.variance.freedom import hotelling
 from zipinf.variance.matrices import inverse_root
+from zipinf.variance.products import Design
 from zipinf.variance.sandwich import Adjusted, ResidualCovariance
 from zipinf.variance.units import Units
 
@@ -71,7 +72,7 @@ class WaldTests:
     Directions in the coefficients are given as tests by coefficients by q.
     """
 
-    design: Array
+    design: Design
     coefficients: Array
     residuals: Array
     units: Units
@@ -92,12 +93,6 @@ class WaldTests:
         return self._omega.eased(self.residuals)
 
     @cached_property
-    def _spread(self) -> Array:
-        """The coefficients' covariance under weights, if the errors have variance 1."""
-        weighted = self.design * self.units.row_weights[:, None]
-        return weighted.T @ weighted
-
-    @cached_property
     def _rounding(self) -> float:
         """An exact fit leaves residuals of rounding error, which must not pass for precision."""
         total = self.coefficients @ self.coefficients + self.residuals @ self.residuals
@@ -107,12 +102,16 @@ class WaldTests:
         """The estimates' covariance, if the errors have variance 1."""
         if self.units.weights is None:
             return directions.mT @ directions
-        return directions.mT @ self._spread @ directions
+        return directions.mT @ self._omega.spread @ directions
 
     def columns(self, directions: Array) -> Array:
         """c, as tests by rows by q. The estimates are c'y."""
         tests, k, q = directions.shape
-        columns = (directions.mT.reshape(-1, k) @ self.design.T).reshape(tests, q, -1).mT
+        flat = directions.mT.reshape(-1, k)
+        if isinstance(self.design, np.ndarray):
+            columns = (flat @ self.design.T).reshape(tests, q, -1).mT
+        else:
+            columns = (self.design @ flat.T).reshape(-1, tests, q).swapaxes(0, 1)
         return columns if self.units.weights is None else columns * self.units.weights[:, None]
 
     def scores(self, directions: Array, columns: Array) -> Array:
@@ -191,7 +190,7 @@ class WaldTests:
         """
         columns = self.columns((directions @ inverse_root(self._modelled(directions)))[None])
         residuals = self.residuals + self.design @ (directions @ (self.coefficients @ directions))
-        reduced = self.design @ scipy.linalg.null_space(directions.T)
+        reduced = products.turned(self.design, scipy.linalg.null_space(directions.T))
         units = self._omega.units
         corrected = ResidualCovariance(reduced, units).adjust(columns).corrected
         if units.inflation is not None:

@@ -22,6 +22,8 @@ from zipinf.variance import freedom
 from zipinf.variance.units import variance
 
 _BLOCK_CELLS = 100_000
+# With more pairs than this for each model, their variances come from the models' covariances.
+_MANY_PAIRS = 10
 # Two models coincide if their losses differ by less than this many standard deviations.
 _COINCIDE = 1e-6
 
@@ -39,6 +41,12 @@ class Moments(NamedTuple):
 
 def _variance_of_gains(influence: Array, contrasts: Contrasts) -> Array:
     units = influence.shape[1]
+    if len(contrasts) > _MANY_PAIRS * len(influence) and contrasts.shares.shape[1] == 1:
+        # Relative to the first model, so that what all models share does not swamp the digits.
+        apart = influence - influence[0]
+        products, full, reduced = apart @ apart.T, contrasts.full[:, 0], contrasts.reduced[:, 0]
+        squares = products[full, full] + products[reduced, reduced] - 2 * products[full, reduced]
+        return np.maximum(squares, 0) / (units - 1)
     squares = np.zeros(len(contrasts))
     step = max(1000, _BLOCK_CELLS // len(influence))
     for first in range(0, units, step):

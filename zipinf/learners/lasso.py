@@ -8,12 +8,14 @@ import scipy
 from zipinf.checks import Array
 from zipinf.learners.base import Learner, Split
 from zipinf.learners.predictors import LinearModel
+from zipinf.learners.process_state import recorded_warnings
 from zipinf.learners.tuning import best_step, standardise
 from zipinf.sample.kinds.base import Kind, Likelihood
 from zipinf.sample.models import Model, families
 
 # Multiples of the smallest penalty that selects no column.
 _STEPS = np.geomspace(1, 1e-4, 42)
+_MOST_SWEEPS = 200
 # Descent in a fixed order needs no random numbers, but would still advance the global generator.
 _UNUSED_GENERATOR = np.random.RandomState(0)
 
@@ -77,6 +79,8 @@ class Descent:
         self.z = np.ascontiguousarray(z)
         self.weights = weights / weights.sum()
         self.is_plain = kind.is_plain
+        self.collinear = False
+        """Whether descent has proved slow."""
         self.likelihood = kind.likelihood(y) or _Squares(y)
         if len(kind.classes) > 2:
             self.likelihood = _Softmax(y, len(kind.classes))
@@ -122,7 +126,10 @@ class Descent:
         slopes = self.slopes[equation, working]
         if len(working):
             columns = (z - centre[:, None]) * root
-            slopes = _descend(columns.T, (response - level) * root, penalty, slopes)
+            problem = columns.T, (response - level) * root, penalty
+            found = None if self.collinear else _descend(*problem, slopes)
+            self.collinear = found is None
+            slopes = _exact(*problem) if found is None else found
         self.slopes[equation, working] = slopes
         self.intercepts[equation] = level - centre @ slopes
         self.eta[equation] = self.intercepts[equation] + slopes @ z
@@ -172,20 +179,39 @@ class _Softmax(Likelihood):
         return scipy.special.softmax(eta, axis=0).T
 
 
-def _descend(x: Array, y: Array, penalty: float, start: Array) -> Array:
-    """The slopes that minimise |y - x b|² / 2n + penalty Σ|b|."""
+def _descend(x: Array, y: Array, penalty: float, start: Array) -> Array | None:
+    """The slopes that minimise |y - x b|² / 2n + penalty Σ|b|, unless that takes too long."""
     from sklearn import config_context
     from sklearn.linear_model import lasso_path
 
-    with config_context(skip_parameter_validation=True):
-        _, slopes, _ = lasso_path(
+    most = max(_MOST_SWEEPS, 2 * x.shape[1])
+    with config_context(skip_parameter_validation=True), recorded_warnings():
+        _, slopes, _, sweeps = lasso_path(
             x,
             y,
             alphas=np.array([penalty]),
             coef_init=start,
             precompute=False,
             check_input=False,
-            max_iter=10_000,
+            max_iter=most,
+            return_n_iter=True,
             random_state=_UNUSED_GENERATOR,
         )
-    return slopes[:, 0]
+    return slopes[:, 0] if sweeps[0] < most else None
+
+
+def _exact(x: Array, y: Array, penalty: float) -> Array:
+    """The same slopes, however collinear the columns are.
+
+    The residuals are the point nearest y with |x'r| ≤ n penalty. That is a least distance problem,
+    which non-negative least squares solves (Lawson and Hanson, 1974), and b are its multipliers.
+    """
+    size = np.linalg.norm(y) or 1.0
+    pulls, limit = x.T @ y / size, len(y) * penalty / size
+    if len(x) > 2 * x.shape[1]:
+        x = np.asarray(np.linalg.qr(x, mode="r"))
+    excess = np.append(pulls, -pulls) - limit
+    system, target = np.vstack([np.hstack([x, -x]), excess]), np.append(np.zeros(len(x)), 1)
+    found = scipy.optimize.nnls(system, target, maxiter=30 * len(excess))[0]
+    positive, negative = np.split(found / (1 - excess @ found), 2)
+    return size * (positive - negative)

@@ -45,7 +45,7 @@ def _inverse(gram: Array, penalties: Array) -> Array:
 
 
 def gram_of(features: Array, weights: Array) -> Array:
-    scaled = features * np.sqrt(weights)[:, None]
+    scaled = features if (weights == 1).all() else features * np.sqrt(weights)[:, None]
     return scaled.T @ scaled
 
 
@@ -63,19 +63,24 @@ class Smoother:
         products = self.features.T @ (self.weights * values.T).T
         return _inverse(self.gram, self.penalties) @ products
 
-    def roots(self) -> Array:
+    def roots(self, rows: Array | slice = slice(None)) -> Array:
         """R, such that the fitted values are R R' W y."""
-        return self.features @ _inverse_factor(self.gram, self.penalties).T
+        factor = _inverse_factor(self.gram, self.penalties)
+        return scipy.linalg.blas.dtrmm(1.0, factor, self.features[rows].T, lower=True).T
 
     def residuals(self, values: Array) -> Array:
         return values - self.features @ self.coefficients(values)
 
+    def left_out(self, values: Array, rows: Array | slice = slice(None)) -> Array:
+        """Some rows' fitted values, each without that row alone."""
+        roots = self.roots(rows)
+        leverage = self.weights[rows] * np.vecdot(roots, roots)
+        return values[rows] - self.residuals(values)[rows] / np.maximum(1 - leverage, 1e-9)
+
     def held_out(self, values: Array, splits: Splits | None) -> Array:
         """Each row's fitted value without its fold or, given no folds, without that row alone."""
         if splits is None:
-            spread = self.features @ _inverse(self.gram, self.penalties)
-            leverage = self.weights * np.vecdot(spread, self.features)
-            return values - self.residuals(values) / np.maximum(1 - leverage, 1e-9)
+            return self.left_out(values)
         fitted = np.zeros(len(values))
         for train, test in splits.pairs():
             out, weights = others(train, len(values)), self.weights.copy()
@@ -104,6 +109,9 @@ class SmoothFit:
     def held_out(self, splits: Splits | None) -> Array:
         """Exact for numbers given the penalties, and one Newton step away for events."""
         return mean_of(self.smoother.held_out(self.working, splits), self.events)
+
+    def left_out(self, rows: Array) -> Array:
+        return mean_of(self.smoother.left_out(self.working, rows), self.events)
 
 
 class _Penalties:

@@ -148,5 +148,6 @@ class Features:
         standard = (within - self.centre) / self.scale
         curves = [spline.expand(standard[:, column]) for column, spline in self.splines.items()]
         bounded = np.clip(standard, -_REACH, _REACH)
-        products = bounded[:, self.pairs[0]] * bounded[:, self.pairs[1]]
+        products = bounded.take(self.pairs[0], axis=1)
+        products *= bounded.take(self.pairs[1], axis=1)
         return np.hstack([np.ones((len(x), 1)), lines, *curves, products])

@@ -84,11 +84,17 @@ class Stack(TreeLearner):
         ]
 
         members = [
-            [fit.held_out(splits if split.units.clustered else None) for fit in fits.each],
-            [quick_trees.held_out(x, t, weights, splits, plan, events) for t, plan in plans],
+            [
+                fit.held_out(splits)[judges] if split.units.clustered else fit.left_out(judges)
+                for fit in fits.each
+            ],
+            [
+                quick_trees.held_out(x, t, weights, splits, plan, events)[judges]
+                for t, plan in plans
+            ],
         ]
-        errors = [split.kind.residuals(y, smooth.as_predictions(member)) for member in members]
-        share = float(blend(np.array(errors)[:, judges], weights[judges])[1])
+        errors = [split.kind.residuals(y[judges], smooth.as_predictions(one)) for one in members]
+        share = float(blend(np.array(errors), weights[judges])[1])
         if share == 0:
             return fits.model
         ensembles = (quick_trees.grow(x, t, weights, plan, events) for t, plan in plans)

@@ -21,6 +21,7 @@ from zipinf.sample.models import Model
 # The Gram matrix squares the condition number: past this inflation factor it loses the 8th digit.
 _MAX_INFLATION = 1e6
 _RANK_TOLERANCE = 1e-10
+_MANY_COLUMNS, _SPARSE = 200, 0.05
 
 
 class Beyond(NamedTuple):
@@ -153,6 +154,8 @@ def factorise(split: Split, model: Model, new: Array | None = None) -> tuple[Bas
     first = int(model.intercept)
     z = _uncentred(split.sample.x, split.train, columns, model.intercept)
     centre = z[1:] @ _shares(n, weights) if model.intercept else np.zeros(len(columns))
+    if (found := _of_indicators(z, centre, weights, model)) is not None:
+        return found
     z[first:] -= centre[:, None]
     weighted = z if weights is None else z * np.sqrt(weights)
     gram = weighted @ weighted.T / n
@@ -168,6 +171,36 @@ def factorise(split: Split, model: Model, new: Array | None = None) -> tuple[Bas
     whole = _independent(columns, centre, model.intercept, np.empty(0))
     basis = _reveal_rank(whole, triangle, scale, split.sample.x[:0] if new is None else new)
     return basis, basis.transform @ basis.lift(split.sample.x, split.train)
+
+
+def _of_indicators(
+    z: Array, centre: Array, weights: Array | None, model: Model
+) -> tuple[Basis, Array] | None:
+    """As `factorise`, by sparse products, if the columns are many, mostly 0, and independent."""
+    if len(z) < _MANY_COLUMNS or not model.intercept or np.mean(z[:, :50] != 0) > _SPARSE:
+        return None
+    places, rows = np.nonzero(z)
+    values, counts = z[places, rows], np.bincount(places, minlength=len(z))
+    # Only a column with no 0 could lose digits by being centred after the products are taken.
+    means = np.append(0, centre)
+    early = means * (counts == z.shape[1])
+    used = counts > 0
+    entries = values - early[places], (rows, (np.cumsum(used) - 1)[places])
+    sparse = scipy.sparse.csr_array(entries, shape=(z.shape[1], used.sum()))
+
+    late = (means - early)[used]
+    gram = (sparse.T @ (sparse * _shares(z.shape[1], weights)[:, None])).toarray()
+    gram[1:, 1:] -= np.outer(late[1:], late[1:])
+    gram[0, 1:] = gram[1:, 0] = 0
+    scale = np.sqrt(np.maximum(np.diag(gram), 0))
+    if not _varies(means[used], scale).all():
+        return None
+    if (inverse := invert_factor(gram / scale / scale[:, None])) is None:
+        return None
+    basis = _independent(model.columns[used[1:]], centre[used[1:]], True, inverse / scale)
+    loadings = basis.transform.T.copy()
+    loadings[0] -= late @ loadings
+    return basis, (sparse @ loadings).T
 
 
 def _reveal_rank(whole: Basis, triangle: Array, scale: Array, new: Array) -> Basis:

@@ -23,6 +23,8 @@ _WEAK_PENALTY = 2 / 2.5**2
 _ROUNDING = 1e-20
 # Working arrays of this many cells stay in the processor's cache.
 _CACHED_CELLS = 40_000
+# With more columns than this, a Hessian costs more than the steps that it would save.
+_COSTLY_COLUMNS = 400
 
 
 def halved(
@@ -70,6 +72,8 @@ class Regression:
         """
         rows = self.q.shape[1]
         beta = self.start() if start is None else start
+        if held is None and min(len(self.q), self.q.size / 2000) > _COSTLY_COLUMNS:
+            beta = self._approach(beta)
         loss, eta = self._evaluate(beta)
         root, size, last_size = None, np.inf, np.inf
         for _ in range(100 if self.penalty.any() else 35):
@@ -93,6 +97,24 @@ class Regression:
             step, (loss, eta) = halved(self._evaluate, beta, step, loss + 1e-9 * rows)
             beta = beta - step
         return False
+
+    def _approach(self, beta: Array) -> Array:
+        """L-BFGS needs no Hessian, as orthonormal coordinates all curve about as much."""
+        first = np.eye(1, beta.size, 1).reshape(beta.shape)
+        nudged = self._slope(beta + 1e-4 * first) - self._slope(beta)
+        curvature = float(np.sum(nudged * first)) / 1e-4
+        if self.likelihood.shares_slopes or not curvature > 0:
+            return beta
+        found, _ = lbfgs.minimise(
+            beta.reshape(1, -1),
+            lambda theta, live: self._slope(theta.reshape(beta.shape)).reshape(1, -1),
+            lambda slope: slope / curvature,
+        )
+        found = found.reshape(beta.shape)
+        return found if self._evaluate(found)[0] < self._evaluate(beta)[0] else beta
+
+    def _slope(self, beta: Array) -> Array:
+        return self._gradients(beta, self.likelihood.gradient(beta @ self.q, self.weights))
 
     def exact_root(self) -> Array:
         """As `root`, at the coefficients themselves."""

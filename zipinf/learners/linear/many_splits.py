@@ -6,6 +6,7 @@ the maximum likelihood estimate does not exist.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,12 @@ from zipinf.checks import Array
 from zipinf.learners.base import Split, gather
 from zipinf.learners.linear.basis import Basis, factorise, invert_factor, orthonormal
 from zipinf.learners.linear.likelihood import Regression, unpenalised
-from zipinf.learners.linear.one_split import BATCH_CELLS
+from zipinf.learners.linear.one_split import BATCH_CELLS, separates
 from zipinf.sample.models import Model
 
 # A training set must keep this share of the whole sample's spread in every direction.
 _LEAST_SPREAD = 1e-3
+_MANY_MODELS, _LARGE_DESIGN = 16, 50_000
 
 
 def least_squares(
@@ -121,6 +123,23 @@ def maximum_likelihood(
         yield fit.regression.predictions(eta)
 
 
+def _refit(whole: Regression, directions: Array, weights: Array) -> tuple[Array, Array]:
+    """Many models of a large table need far fewer steps from their own fold's start and Hessian."""
+    if len(directions) < _MANY_MODELS or whole.q.size < _LARGE_DESIGN:
+        return whole.refit(directions, weights)
+    starts, found = whole.refit(np.zeros_like(directions[:1]), weights)
+    answers = []
+    for own, start, exists in zip(weights, starts[0], found[0], strict=True):
+        fold = whole
+        if exists:
+            fold = replace(whole, weights=own)
+            fold.coefficients, fold.root = start, whole.root
+            fold.root = fold.exact_root()
+        answers.append(fold.refit(directions, own[None]))
+    coefficients, converged = zip(*answers, strict=True)
+    return np.hstack(coefficients), np.hstack(converged)
+
+
 def fold_fits(
     splits: Sequence[Split], base: Model, drops: Sequence[tuple[int, ...]]
 ) -> Iterator[FoldFit | None]:
@@ -131,6 +150,9 @@ def fold_fits(
     """
     sample = splits[0].sample
     rows = np.arange(len(sample.y))
+    if all(separates(split, base) for split in splits):
+        yield from (None for _ in splits)
+        return
     basis, q = factorise(Split.whole(sample), base)
     lost = [places for drop in drops if (places := basis.lost(drop)) is not None]
     regression, exists = unpenalised(q, sample.kind, sample.y, sample.weights)
@@ -148,7 +170,7 @@ def fold_fits(
         weights = np.tile(regression.weights, (len(batch), 1))
         for number, split in enumerate(batch):
             weights[number, split.test] = 0
-        coefficients, converged = regression.refit(directions, weights)
+        coefficients, converged = _refit(regression, directions, weights)
         for number, split in enumerate(batch):
             q_test = q.take(split.test, axis=1)
             share = regression.weights[split.test] / len(rows)

@@ -47,6 +47,25 @@ class BaseFit(NamedTuple):
     solver: LeastSquares | Regression
 
 
+def separates(split: Split, model: Model) -> bool:
+    """Whether some level plainly lacks a class, so that no maximum need be sought."""
+    levels, classes = split.sample.levels, split.classes
+    if (
+        levels is None
+        or levels.interact
+        or not (split.kind.is_plain and classes and model.intercept)
+    ):
+        return False
+    for factor in levels.factors:
+        if len(factor.columns) == factor.count - 1 and np.isin(factor.columns, model.columns).all():
+            codes = factor.codes[split.train].astype(int)
+            cells = (codes * classes + split.y)[codes >= 0]
+            counts = np.bincount(cells, minlength=factor.count * classes).reshape(-1, classes)
+            if not counts[counts.any(axis=1)].all():
+                return True
+    return False
+
+
 def fit_base(
     split: Split, base: Model, new: Array | None = None, penalised: bool = False
 ) -> BaseFit:
@@ -56,7 +75,13 @@ def fit_base(
     y, weights = split.y, split.weights
     if split.kind.likelihood(y) is not None:
         regression = maximum_likelihood(
-            q, split.kind, y, weights, base.intercept, split.notes, penalised
+            q,
+            split.kind,
+            y,
+            weights,
+            base.intercept,
+            split.notes,
+            penalised or separates(split, base),
         )
         return BaseFit(basis, q, regression)
     level = float(np.average(y, weights=weights)) if base.intercept else 0.0

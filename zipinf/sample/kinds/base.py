@@ -222,6 +222,10 @@ class Kind:
         """Observed less expected, with a column for each equation of the linear fit."""
         return (y - predictions)[:, None]
 
+    def first_residuals(self, y: Array, predictions: Array) -> Array:
+        """Those of the first equation, for each of many models."""
+        return np.array([self.residuals(y, own)[:, 0] for own in predictions])
+
     def variances(self, y: Array, predictions: Array) -> Array | None:
         """Each row's covariance matrix of `residuals`, or None if its mean does not fix that."""
         return None

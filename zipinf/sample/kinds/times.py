@@ -208,7 +208,10 @@ class Times(Kind):
 
     def residuals(self, y: Array, predictions: Array) -> Array:
         """Martingale residuals, if the hazards are proportional."""
-        return -self.likelihood(y).gradient(self.log_hazards(predictions), np.ones(len(y))).T
+        return self.first_residuals(y, predictions[None]).T
+
+    def first_residuals(self, y: Array, predictions: Array) -> Array:
+        return -self.likelihood(y).gradient(self.log_hazards(predictions)[0], np.ones(len(y)))
 
     def as_numbers(self, y: Array, weights: Array, fitted: Array) -> tuple[Array, Array]:
         """Events over expected events, whose weighted residuals are martingale residuals."""
