@@ -92,7 +92,7 @@ def test_offsets_add_up_and_are_no_terms(right, data):
     design = design_of(f"s ~ {right}", data)
     np.testing.assert_allclose(design.offset, (np.log(data.n) + data.time)[1:])
     assert design.column_names == ("x",)
-    assert [design.labels[term] for term in design.full] == ["1", "x"]
+    assert [design.labels[term] for term in design.full] == ["(Intercept)", "x"]
     assert design.reduced in (None, design.full[:1])
     rows, _ = design.spec.build({"x": [2.0], "n": [1], "time": [3]})
     assert (rows.x.tolist(), rows.offset.tolist()) == ([[2]], [3])

@@ -4,6 +4,7 @@ import pytest
 import zipinf as zi
 from tests.helpers import assert_same
 from tests.tables.helpers import design
+from zipinf.tables.rows import Account
 
 
 def test_missing_cells_drop_rows_once_for_all_models(table, call):
@@ -39,7 +40,7 @@ def test_infinite_cells(column, table, call):
 
 
 def test_the_account_blames_columns_and_zero_weights(table):
-    assert design("y ~ .", table).account == (0, (), (), 0, 1)
+    assert design("y ~ .", table).account == Account()
     table.loc[[1, 2], "a"], table.loc[2:4, "g"], table.loc[50:, "b"] = np.nan, None, np.nan
     weights = np.where(table.index == 9, 0.0, 1.0)
     account = design("y ~ a + g", table, weights=weights).account

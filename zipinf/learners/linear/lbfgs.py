@@ -12,8 +12,7 @@ import numpy as np
 from zipinf.checks import Array
 
 TOLERANCE = 1e-8
-"""Of the error that is left, as the last step and its ratio to the one before foretell it."""
-_CAUTION = 3
+"""Of the last step, which leaves an error smaller than itself."""
 _MEMORY = 3
 _MOST_STEPS = 40
 _LONGEST_STEP = 2.0
@@ -44,13 +43,13 @@ def minimise(
     converged = ~active
     history: list[_Memory] = []
     slope = gradient(theta, np.arange(len(theta)))
-    scale, size = np.ones(active.shape), np.zeros(active.shape)
+    scale = np.ones(active.shape)
     for _ in range(_MOST_STEPS):
         step = _two_loop(-slope, history, precondition, scale)
-        size, last = np.sqrt(_dot(step, step)), size
+        size = np.sqrt(_dot(step, step))
         step *= active * _LONGEST_STEP / np.maximum(size, _LONGEST_STEP)
         theta += step
-        converged |= active & (size**2 <= TOLERANCE * np.clip(last / _CAUTION, size, 100 * size))
+        converged |= active & (size < TOLERANCE)
         active &= ~converged
         if not active.any():
             break
