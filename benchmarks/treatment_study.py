@@ -31,22 +31,24 @@ def of_x0(table, response, **options):
 
 def linear_trial(run, design):
     table, response, options, truth = constant(np.random.default_rng(run), **design)
-    if table.arm.sum() < 2:
-        # It is refused, which counts against the coverage.
-        return False, False, False, False, [False]
-    result = of_x0(table, response, **options)
+    try:
+        result = of_x0(table, response, **options)
+    except zi.ZipinfError:
+        # A refusal, as of an arm of one row, counts against the coverage.
+        return False, False, False, False, [False], True
     row, thirds = result.glance(), result.effects().dropna()
     gain = zi.zipper(f"{response} ~ full({TERMS}) | reduced(1)", table, repeats=2, **options)
     tests = np.array([result.p_value, row.p_variation[0], gain.p_value]) <= 0.05
     within = ((thirds.conf_low <= truth) & (truth <= thirds.conf_high)).tolist()
-    return *tests, row.effect_low[0] <= truth <= row.effect_high[0], within
+    return *tests, row.effect_low[0] <= truth <= row.effect_high[0], within, False
 
 
 def flexible_trial(run, design):
     table, response, options, _ = constant(np.random.default_rng(run), **design)
-    if table.arm.sum() < 2:
+    try:
+        result = of_x0(table, response, learner="stack", **options)
+    except zi.ZipinfError:
         return False, False
-    result = of_x0(table, response, learner="stack", **options)
     return result.p_value <= 0.05, result.glance().p_variation[0] <= 0.05
 
 
@@ -61,7 +63,7 @@ def size(name, trial, runs, header):
 
 def linear_size():
     header = ["One term", "Any variation", "`zipper`", "Average covered", "Thirds covered"]
-    size("treatment_size", linear_trial, 1000, header)
+    size("treatment_size", linear_trial, 1000, [*header, "Refused"])
 
 
 def flexible_size():

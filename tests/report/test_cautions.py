@@ -41,7 +41,7 @@ def test_a_caution_reaches_every_form_of_the_verdict():
 def test_a_plain_result_has_none(table):
     for result in (zi.zipper(ONE, table), zi.zipper(ONE, table, method="zipper", weights="k")):
         assert not result.plot().texts
-        assert result.sentence().endswith("zipinf.")
+        assert result.sentence().endswith("and the reduced model b.")
 
 
 def single_tests(table):

@@ -99,16 +99,15 @@ def test_the_contract(name, capsys, tmp_path):
     result = results()[name]
     result.print()
     assert capsys.readouterr().out == f"{result}\n" == f"{result!r}\n"
-    assert result._repr_html_() == result.to_html()
     assert len(result.glance()) == 1
     assert len(result.tidy()) >= 1
     assert result.sentence().endswith(".")
     assert len(str(result.summary())) > len(str(result))
     for report in (result, result.summary()):
         assert max(map(len, str(report).splitlines())) <= 80
-        pieces = Text(report.to_html()).pieces
-        assert from_markdown(report.to_markdown()) == pieces
-        assert set(" ".join(pieces).split()) == set(str(report).split())
+        assert from_markdown(report.to_markdown()) == Text(report.to_html()).pieces
+        in_notebook = Text(report._repr_html_()).pieces
+        assert set(" ".join(in_notebook).split()) == set(str(report).split())
     for member in FORMATS:
         path = tmp_path / member
         assert getattr(result, member)(path=path) == path.read_text(encoding="utf-8")

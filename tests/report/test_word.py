@@ -1,4 +1,5 @@
 import io
+import unicodedata
 
 import docx
 import pytest
@@ -27,13 +28,20 @@ def cells(document):
     return [[cell.text for cell in row.cells] for table in document.tables for row in table.rows]
 
 
+def plain(cell):
+    """Word has true minus signs and powers of ten."""
+    typed = unicodedata.normalize("NFKC", cell.replace(" × 10", "e")).replace("−", "-")
+    return typed.replace("e-0", "e-")
+
+
 @pytest.mark.parametrize("name", RESULTS)
 def test_word_says_what_markdown_says(name):
     result = RESULTS[name]()
     lines = result.to_markdown().replace("\\", "").replace("**", "").splitlines()
     rows = [line for line in lines if line.startswith("|") and "--" not in line]
     document = written(result)
-    assert cells(document) == [[cell.strip() for cell in row[1:-1].split("|")] for row in rows]
+    in_markdown = [[plain(cell.strip()) for cell in row[1:-1].split("|")] for row in rows]
+    assert [[*map(plain, row)] for row in cells(document)] == in_markdown
     paragraphs = [paragraph.text for paragraph in document.paragraphs if paragraph.text]
     assert paragraphs == [line for line in lines if line and not line.startswith("|")]
     assert document.paragraphs[0].style.name == "Caption"

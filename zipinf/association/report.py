@@ -105,6 +105,9 @@ class ImportanceResult(Result):
     def _sentence(self) -> str:
         return words.sentence(self.record) + self.record.gains.fits.account.pooling
 
+    def _brief(self) -> list[str]:
+        return words.brief(self.record)
+
     def _cautions(self) -> list[str]:
         return words.cautions(self.record)
 
@@ -138,4 +141,4 @@ class ImportanceResult(Result):
         columns = [replace(column, shown=True, evidence=None) for column in columns]
         columns[-1] = replace(columns[-1], header="Zipper p")
         notes = [*report.notes, *words.on_gains(record), self._sentence()]
-        return replace(report, appendix=[Table(columns, "p_value")], notes=notes)
+        return replace(report, appendix=[replace(gains, columns=columns)], notes=notes)

@@ -8,7 +8,7 @@ from zipinf.association import words
 from zipinf.association.record import ImportanceRecord
 from zipinf.checks import Array
 from zipinf.report.model import Column, Table
-from zipinf.report.numbers import percent
+from zipinf.report.numbers import in_one_unit, percent
 
 _GAINS = ("estimate", "conf_low", "conf_high")
 
@@ -16,18 +16,20 @@ _GAINS = ("estimate", "conf_low", "conf_high")
 def by_term(record: ImportanceRecord) -> Table:
     gains = record.gains
     figures, legend, alpha = record.figures, words.legend(record), gains.settings.alpha
-    starred = "p_adjusted" if gains.adjusts else "p_value"
+    starred, glosses = "p_adjusted" if gains.adjusts else "p_value", words.glosses(record)
+    resolution = in_one_unit(np.where(gains.fits.same_model, np.nan, gains.tests.std_error))
 
     def gain(key: str, header: str) -> Column:
         values = figures[key]
         if key != "estimate":
             values = np.where(gains.fits.same_model, np.nan, values)
-        return Column(key, header, values.tolist(), unit="gain", note=legend[key])
+        ends = ("conf_low", "conf_high") if key == "estimate" else None
+        return Column(key, header, values.tolist(), resolution=resolution, ends=ends)
 
     def p_value(key: str, header: str, shown: bool) -> Column:
         values = np.where(record.tested, figures[key], np.nan).tolist()
         evidence = figures["p_adjusted"].tolist() if key == starred else None
-        return Column(key, header, values, "p", shown, evidence=evidence, note=legend[key])
+        return Column(key, header, values, "p", shown, evidence=evidence)
 
     shapes = np.where(figures["p_adjusted"] <= alpha, record.shapes, "").tolist()
     has_shapes = record.test == "flexible" and any(shapes)
@@ -38,9 +40,12 @@ def by_term(record: ImportanceRecord) -> Table:
         gain("conf_high", percent(1 - alpha / 2)),
         p_value("p_value", "p-value", shown=True),
         p_value("p_adjusted", "Adj. p", shown=gains.adjusts),
-        Column("shape", "Shape", shapes, "text", has_shapes, note=legend["shape"]),
+        Column("shape", "Shape", shapes, "text", has_shapes),
     ]
-    return Table(columns, "p_value")
+    columns = [
+        replace(one, note=legend.get(one.key, ""), gloss=glosses.get(one.key)) for one in columns
+    ]
+    return Table(columns, "p_value", level=1 - alpha)
 
 
 def _lines(record: ImportanceRecord) -> tuple[Array, Array]:
@@ -85,7 +90,8 @@ def by_effect(record: ImportanceRecord) -> Table:
         values = np.where(leads, np.array(column.values, object)[terms], blank).tolist()
         evidence = column.evidence and np.where(leads, np.take(column.evidence, terms), 1).tolist()
         shown = column.shown and column.key not in _GAINS
-        return replace(column, values=values, evidence=evidence, shown=shown)
+        resolution = column.resolution and np.take(column.resolution, terms).tolist()
+        return replace(column, values=values, evidence=evidence, resolution=resolution, shown=shown)
 
     names, *of_terms = by_term(record).columns
     names = replace(names, values=[names.values[term] for term in terms])
@@ -104,6 +110,8 @@ def by_effect(record: ImportanceRecord) -> Table:
         resolution = np.where(
             (effect < 100) | np.isinf(effect), np.minimum(resolution, 0.99), resolution
         )
+    if is_trial:
+        resolution = np.array(in_one_unit(resolution))
     slopes = record.test == "flexible" and not is_trial
     headers = {"effect": "Slope" if slopes else record.scale.capitalize()}
     headers |= {"effect_low": percent(alpha / 2), "effect_high": percent(1 - alpha / 2)}
@@ -111,6 +119,9 @@ def by_effect(record: ImportanceRecord) -> Table:
         Column(key, header, values.tolist(), resolution=resolution.tolist(), note=legend["effect"])
         for (key, header), values in zip(headers.items(), (effect, low, high), strict=True)
     ]
+    gloss = words.glosses(record)["effect"]
+    of_effect = [replace(column, gloss=gloss) for column in of_effect]
+    of_effect[0] = replace(of_effect[0], ends=("effect_low", "effect_high"))
     contrasts = Column(
         "contrast",
         "Subgroup" if is_trial else "Contrast",
@@ -118,4 +129,5 @@ def by_effect(record: ImportanceRecord) -> Table:
         "text",
         bool(any(labels)),
     )
-    return Table([names, contrasts, *of_effect, *columns.values()], "p_value", grouped=True)
+    every = [names, contrasts, *of_effect, *columns.values()]
+    return Table(every, "p_value", grouped=True, level=1 - alpha)

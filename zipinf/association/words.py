@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from zipinf.association.record import ImportanceRecord
-from zipinf.comparison.words import describe_rows, hypothesis, long_run, within
+from zipinf.comparison.words import briefly, describe_rows, hypothesis, long_run, rows_used
 from zipinf.comparison.zipper import words as zipper_words
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
 from zipinf.report import numbers
+from zipinf.report.advice import Advice
 from zipinf.report.numbers import counted, names, percent, plain
 from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.kinds.times import Competing, Times
@@ -60,25 +61,27 @@ def title(record: ImportanceRecord) -> str:
     return "Variable importance"
 
 
-def _p(value: float) -> str:
-    text = numbers.write("p", value, numbers.precision("p", [value], None))
+def _p(value: float, floor: float | None) -> str:
+    text = numbers.p_value(value, floor)
     return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
-def _headlines(record: ImportanceRecord) -> list[str]:
+def _headlines(record: ImportanceRecord, export: bool = False) -> list[str]:
     """In a trial, the average effect and the test of any variation."""
     if (average := record.average) is None:
         return []
+    floor, minus = (0.001, "−") if export else (None, "-")
     reach = average.high - average.estimate
     places = max(1 - math.floor(math.log10(reach)), 0) if reach > 0 else 3
     estimate, low, high = (
-        f"{one:z.{places}f}" for one in (average.estimate, average.low, average.high)
+        f"{one:z.{places}f}".replace("-", minus)
+        for one in (average.estimate, average.low, average.high)
     )
     level = percent(1 - record.gains.settings.alpha)
-    variation = "not tested" if np.isnan(record.variation) else _p(record.variation)
+    variation = "not tested" if np.isnan(record.variation) else _p(record.variation, floor)
     return [
         f"Average effect, as a {effect_name(record)}: {estimate} ({level} interval {low} to "
-        f"{high}), {_p(average.p_value)}.",
+        f"{high}), {_p(average.p_value, floor)}.",
         f"Any variation in the effect: {variation}.",
     ]
 
@@ -123,10 +126,15 @@ def setting(record: ImportanceRecord) -> list[str]:
     notes = [
         describe_rows(fits.held, fits.response, fits.account, scored=_rests_on_scores(record)),
         f"Test: {_test(record)}.",
-        *zipper_words.untested(fits),
     ]
     if name := fits.account.test_clusters:
         notes[1] += f" Its clusters are the levels of {name}, whose rows may be dependent."
+    return [*notes, *_untested(record)]
+
+
+def _untested(record: ImportanceRecord) -> list[str]:
+    fits = record.gains.fits
+    notes = zipper_words.untested(fits)
     if lone := np.array(fits.terms, object)[~record.tested & ~fits.same_model].tolist():
         notes.append(
             f"Not tested: {names(lone)}. The other columns leave nothing of it, or only one "
@@ -237,10 +245,46 @@ def legend(record: ImportanceRecord) -> dict[str, str]:
     }
 
 
+def glosses(record: ImportanceRecord) -> dict[str, str]:
+    """The legend of an export, where it is shorter."""
+    slope = f"Slope: the average {effect_name(record)} per unit."
+    return {
+        "conf_low": "",
+        "conf_high": "",
+        "effect": slope if record.test == "flexible" and record.average is None else "",
+        "p_adjusted": zipper_words.glosses(record.gains)["p_adjusted"],
+        "shape": "",
+    }
+
+
+def brief(record: ImportanceRecord) -> list[str]:
+    fits, kind = record.gains.fits, record.gains.held.kind
+    rows = briefly(fits.held, fits.response, fits.account)
+    if name := fits.account.test_clusters:
+        rows += f", clustered by {name}"
+    model = words_for(kind).linear_name
+    first = f"{model[0].upper()}{model[1:]} for {fits.response}, with robust tests, on {rows}."
+    if record.average is not None:
+        first = f"Adjusted for the covariates, on {rows}."
+    elif record.test == "flexible":
+        first = f"Model-free tests for {fits.response}, on {rows}."
+    elif record.test in ("selection", "ridge"):
+        first = f"{first[:-1]}, after double selection by the lasso."
+    if isinstance(kind, Times) and kind.chosen and not _rests_on_scores(record):
+        first += f" Follow-up ends at time {plain(kind.horizon)}."
+    return [
+        *_headlines(record, export=True),
+        first,
+        *(zipper_words.given(fits) if record.average is None else ()),
+        *on_effects(record),
+        *_untested(record),
+    ]
+
+
 def advice(record: ImportanceRecord) -> list[str]:
     unsure = (record.p_adjusted > record.gains.settings.alpha) & record.tested
     if unsure.any() and record.test != "flexible" and not record.gains.fits.account.absorbed:
-        return ['For curves and interactions that the formula lacks, try learner="stack".']
+        return [Advice.STACK]
     return []
 
 
@@ -252,7 +296,7 @@ def _drift_cautions(record: ImportanceRecord) -> list[str]:
     terms = [record.gains.fits.terms[term] for term in clear]
     return [
         f"The hazards are not proportional for {names(terms)}. The hazard ratio is an average over "
-        "the follow-up, and can hide an early or a late effect. An earlier horizon= ends it sooner."
+        f"the follow-up, and can hide an early or a late effect. {Advice.EARLIER_HORIZON}"
     ]
 
 
@@ -265,17 +309,25 @@ def cautions(record: ImportanceRecord) -> list[str]:
 
 
 def sentence(record: ImportanceRecord) -> str:
+    held = record.gains.held
+    censoring = words_for(held.kind).censoring(scored=False)
+    if _rests_on_scores(record):
+        censoring += words_for(held.kind).censoring(scored=True)
+    return " ".join(
+        dict.fromkeys([_method(record), *zipper_words.models(record.gains.fits), *censoring])
+    )
+
+
+def _method(record: ImportanceRecord) -> str:
     gains, fits = record.gains, record.gains.fits
     subject = "each term matters" if len(fits.terms) > 1 else "the added terms matter"
     model = "" if record.test == "flexible" else f" in {words_for(fits.held.kind).linear_name}"
-    rows = counted(len(fits.held.census.y), "row")
-    if fits.held.units.clustered:
-        units = counted(fits.held.census.units, fits.held.units.noun)
-        rows += f" {'at' if fits.held.units.serial else 'in'} {units}"
-    rows += within(fits.account)
+    rows = rows_used(fits.held, fits.response, fits.account)
+    if name := fits.account.test_clusters:
+        rows += f", clustered by {name}"
     adjustment = ""
     if gains.adjusts:
-        adjustment = f" and the {ADJUSTMENTS[gains.settings.adjust].label} adjustment"
+        adjustment = f", with the {ADJUSTMENTS[gains.settings.adjust].label} adjustment"
     estimated = (
         f"the gain in held-out {gains.measure.label} with {fits.phrases[0]} "
         f"({zipper_words.plan(gains)})"

@@ -1,21 +1,46 @@
 """What every comparison says of its sample."""
 
 from zipinf.crossfit.heldout import HeldOut
+from zipinf.report.advice import Advice
 from zipinf.report.numbers import counted, names
 from zipinf.sample.words import words_for
 from zipinf.tables.rows import Account
 
 
+def _design(held: HeldOut) -> str:
+    """Such as ", in 30 clusters, weighted"."""
+    units, text = held.units, ""
+    if units.clustered and not (units.serial and held.census.units == len(held.census.y)):
+        text += f", {'at' if units.serial else 'in'} {counted(held.census.units, units.noun)}"
+    if units.strata is not None:
+        text += f", from {units.strata.max() + 1:,} strata"
+    if units.weights is not None:
+        text += ", weighted"
+    return text
+
+
+def rows_used(held: HeldOut, response: str, account: Account) -> str:
+    """For a paper, such as "200 rows with 30 events, in 10 clusters"."""
+    y = held.census.y
+    tally = words_for(held.kind).tally(response, y)
+    gaps = ", with missing cells kept" if account.kept_cells else ""
+    return counted(len(y), "row") + tally + _design(held) + within(account) + gaps
+
+
+def briefly(held: HeldOut, response: str, account: Account) -> str:
+    """The same, under a table."""
+    pooled = f", pooled over {account.imputations} imputations" * (account.imputations > 1)
+    return rows_used(held, response, account) + pooled
+
+
+def validation(held: HeldOut) -> str:
+    return (
+        "rolling forecasts" if held.units.serial else f"{held.splits.folds}-fold cross-validation"
+    )
+
+
 def describe_rows(held: HeldOut, response: str, account: Account, scored: bool = True) -> str:
-    rows = f"Rows: {len(held.census.y):,} used, {account.dropped:,} dropped"
-    if held.units.clustered:
-        rows += (
-            f", {'at' if held.units.serial else 'in'} {counted(held.census.units, held.units.noun)}"
-        )
-    if held.units.strata is not None:
-        rows += f", from {held.units.strata.max() + 1:,} strata"
-    if held.units.weights is not None:
-        rows += ", weighted"
+    rows = f"Rows: {len(held.census.y):,} used, {account.dropped:,} dropped{_design(held)}"
     words, y = words_for(held.kind), held.census.y
     scoring = words.describe_scoring(y) if scored else []
     fit = [] if account.within_r2 is None else [f"Within R²: {account.within_r2:.3f}."]
@@ -29,8 +54,7 @@ def hypothesis(claim: str, account: Account) -> list[str]:
         return [f"Null hypothesis: {claim}."]
     return [
         f"Null hypothesis: {claim}, with every variable as recorded, gaps included.",
-        "A variable can matter by standing in for another where that is missing. To ask about "
-        "the complete values, give a list of imputed tables, as from statsmodels' MICEData.",
+        f"A variable can matter by standing in for another where that is missing. {Advice.IMPUTE}",
     ]
 
 

@@ -14,6 +14,7 @@ from zipinf.crossfit.splitters import TableRows
 from zipinf.errors import warn
 from zipinf.learners.base import Learner
 from zipinf.learners.within import within_levels
+from zipinf.report.advice import Advice
 from zipinf.sample.kinds.within import Within
 from zipinf.sample.models import Model
 from zipinf.sample.reader import Reading
@@ -89,7 +90,7 @@ class Study:
                 cautions.append(
                     f"No held-out row has a level of {factor.label} that its training rows have, "
                     "so each is given the mean effect. The scores are for new levels, and say "
-                    "nothing of predictions within a level. For those, give it as absorb=."
+                    f"nothing of predictions within a level. {Advice.ABSORB}"
                 )
         return tuple(cautions)
 

@@ -9,7 +9,7 @@ from zipinf.extremum.estimand import Subject
 from zipinf.extremum.methods import BoundMethod
 from zipinf.extremum.traits import Trait
 from zipinf.report.model import Column, Table
-from zipinf.report.numbers import counted, names, percent
+from zipinf.report.numbers import counted, names, percent, predictors
 from zipinf.sample.trial import Arms
 from zipinf.tables.rows import Account
 
@@ -92,6 +92,19 @@ def definitions(response: str, subject: Subject) -> list[str]:
             f"in the control arm ({arms.column} = {arms.control})."
         )
     return lines
+
+
+def covariates(terms: Sequence[str]) -> list[str]:
+    return [f"The predictors were {predictors(terms)}."] if terms else []
+
+
+def briefly(response: str, subject: Subject, rows: int, test: str) -> list[str]:
+    """For the note of an export."""
+    outcome = f"Event: {response} = {subject.event}." if subject.event else f"Response: {response}."
+    notes = [outcome, f"By the {test} test, on {counted(rows, 'row')}."]
+    if subject.censored:
+        notes.append(f"Censored rows ({subject.censored:,}) count against the claim.")
+    return notes
 
 
 def describe_fits(first_rows: int, fits: int, rows_were: str, seed: int, *details: str) -> str:

@@ -98,6 +98,10 @@ class Design:
         weights = self.options.get("weights")
         return None if weights is None else weights / weights.mean()
 
+    def predictors(self, terms: Iterable[Term]) -> tuple[str, ...]:
+        """As a paper would list them."""
+        return tuple(self.labels[term] for term in terms if term)
+
     def span(self, terms: Iterable[Term]) -> set[Term]:
         return {block for term in terms for block in self.blocks[term]}
 

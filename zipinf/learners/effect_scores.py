@@ -109,6 +109,8 @@ def _kind(response: Response, trial: Trial) -> Effects:
         event=kind.classes[1] if kind.classes else None,
         horizon=kind.horizon if isinstance(kind, Times) else None,
         described=(*described, *words.describe_scoring(response.values)),
+        tally=words.tally(response.name, response.values),
+        censored_by=kind.depends_on if isinstance(kind, Times) else (),
     )
 
 

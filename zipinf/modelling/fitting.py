@@ -96,6 +96,7 @@ def build(given: Mapping[str, Any]) -> ModelRecord:
         alpha=alpha,
         seed=seed,
         serial=sample.units.serial,
+        tally=words.tally(design.name, sample.y),
         cautions=(*cautions, *(f"{note}." for note in sorted(notes))),
     )
 

@@ -41,3 +41,5 @@ class ModelRecord:
     cautions: tuple[str, ...]
     serial: bool = False
     """Whether its units are times."""
+    tally: str = ""
+    """What follows the number of rows in a paper."""

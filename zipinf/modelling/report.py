@@ -95,6 +95,9 @@ class FittedModel(Result):
     def _sentence(self) -> str:
         return words.sentence(self.record) + self.record.account.pooling
 
+    def _brief(self) -> list[str]:
+        return words.brief(self.record)
+
     def _cautions(self) -> list[str]:
         return [*self.record.account.cautions, *self.record.cautions]
 
@@ -140,13 +143,15 @@ class FittedModel(Result):
         digits = (np.fmin(found.estimate.abs(), reach) / 100).tolist()
         tested = bool(np.isfinite(reach).any())
 
+        ends = ("conf_low", "conf_high") if tested else None
+
         def figure(key: str, header: str, resolution: list[float], shown: bool) -> Column:
             return Column(key, header, found[key].tolist(), shown=shown, resolution=resolution)
 
         return Table(
             [
                 Column("term", "Term", found.term.tolist(), "text"),
-                figure("estimate", "Estimate", digits, True),
+                replace(figure("estimate", "Estimate", digits, True), ends=ends),
                 figure("std_error", "SE", (reach / 5).tolist(), False),
                 figure("conf_low", percent(alpha / 2), (reach / 5).tolist(), tested),
                 figure("conf_high", percent(1 - alpha / 2), (reach / 5).tolist(), tested),
@@ -158,7 +163,8 @@ class FittedModel(Result):
                     tested,
                     evidence=found.p_value.tolist(),
                 ),
-            ]
+            ],
+            level=1 - alpha,
         )
 
     def _inputs(self) -> Table:

@@ -8,7 +8,8 @@ from zipinf.checks import Array
 from zipinf.errors import shorten
 from zipinf.learners.linear.hazards import Hazards
 from zipinf.modelling.record import ModelRecord
-from zipinf.report.numbers import counted, percent, plain
+from zipinf.report.advice import Advice
+from zipinf.report.numbers import counted, percent, plain, predictors
 from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.kinds.times import Times
 from zipinf.sample.words import words_for
@@ -56,7 +57,7 @@ def _baseline(record: ModelRecord, model: Hazards) -> str:
     if record.causes:
         return (
             f"Each cause has its own Cox model, and the risk of {record.causes[0]} joins them "
-            "by the product limit. baseline() has their cumulative hazards."
+            f"by the product limit. {Advice.BASELINES}"
         )
     kind = record.model.kind
     assert isinstance(kind, Times)
@@ -77,7 +78,7 @@ def _baseline(record: ModelRecord, model: Hazards) -> str:
 
 def equation(record: ModelRecord) -> list[str]:
     if not record.coefficients and not isinstance(record.model.fitted.predictor, Hazards):
-        return ["It has no equation. predict() needs these columns."]
+        return ["It has no equation, and predicts from these columns."]
     predictor, kind = record.model.fitted.predictor, record.model.kind
     rule = (
         _baseline(record, predictor)
@@ -89,7 +90,7 @@ def equation(record: ModelRecord) -> list[str]:
     offset = ", plus the offset" if kind.offset else ""
     notes = [f"η is the sum of each estimate times its column{offset}. {rule}", *_learnt(record)]
     if any(np.isfinite(one.conf_low) for one in record.coefficients):
-        notes.append(f"The {percent(1 - record.alpha)} intervals are robust, as in importance().")
+        notes.append(f"The {percent(1 - record.alpha)} intervals are robust.")
     return notes
 
 
@@ -107,14 +108,25 @@ def target(record: ModelRecord) -> str:
     return response
 
 
-def sentence(record: ModelRecord) -> str:
-    variables = [variable.name for variable in record.model.spec.variables]
-    predictors = (
-        ", ".join(variables) if len(variables) <= 20 else counted(len(variables), "variable")
-    )
-    events = f" with {record.facts['n_events']:,.0f} events" if "n_events" in record.facts else ""
+def _rows(record: ModelRecord) -> str:
+    clustered = record.units < record.rows and not record.serial
     return (
-        f"We fitted {record.model.learner} for {target(record)} on "
-        f"{predictors or 'a constant'} to {counted(record.rows, 'row')}{events}, in the Python "
-        "package zipinf."
+        counted(record.rows, "row") + record.tally + f", in {record.units:,} clusters" * clustered
     )
+
+
+def brief(record: ModelRecord) -> list[str]:
+    """The equation stays, since a reader must be able to compute a prediction."""
+    pooled = record.account.imputations
+    rows = _rows(record) + f", pooled over {pooled} imputations" * (pooled > 1)
+    return [f"By {record.model.learner}, on {rows}.", *equation(record)]
+
+
+def sentence(record: ModelRecord) -> str:
+    variables = predictors([variable.name for variable in record.model.spec.variables])
+    how = (
+        f"We fitted {record.model.learner} for {target(record)} on {variables} to "
+        f"{_rows(record)}, in the Python package zipinf."
+    )
+    censoring = words_for(record.model.kind).censoring(scored=record.model.last_time is None)
+    return " ".join([how, *censoring])

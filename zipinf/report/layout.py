@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from zipinf import checks
 from zipinf.errors import ArgumentError
 from zipinf.report import numbers
+from zipinf.report.advice import without_advice
 from zipinf.report.model import Column, Math, Report, Table
 
 _POINT = re.compile(r"[.e*]| \(")
@@ -32,7 +33,8 @@ class Options:
     caption: str | None = None
     label: str | None = None
     notes: str | Sequence[str] | None = None
-    details: bool = True
+    details: bool | None = None
+    min_p: float | None = None
     tabular: bool = False
     max_rows: int | None = None
 
@@ -45,6 +47,8 @@ class Options:
             checks.count("digits", options.digits, 0, 15)
         if options.max_rows is not None:
             checks.count("max_rows", options.max_rows)
+        if options.min_p is not None and options.min_p not in numbers.P_FLOORS:
+            raise checks.refuse("min_p", options.min_p, "0.01, 0.001 or 0.0001")
         if not isinstance(options.labels, Mapping):
             raise checks.refuse("labels", options.labels, "a dict from names to labels")
         return options
@@ -118,11 +122,12 @@ class Page(NamedTuple):
     symbols: Sequence[tuple[str, Math]]
 
 
-def arrange(report: Report, options: Options) -> Page:
+def arrange(report: Report, options: Options, export: bool) -> Page:
+    """For an export, as a journal would print it. Otherwise for the screen."""
     table = report.table
     rows, left_out = _rows(table, options)
     if options.columns is None:
-        columns = _shown(table)
+        columns = _shown(table, export)
     else:
         keys = {column.key: column for column in table.columns}
         chosen = [checks.choice("columns", key, keys) for key in _items(options.columns)]
@@ -135,24 +140,44 @@ def arrange(report: Report, options: Options) -> Page:
         grids = [_in_sections(columns, rows, options, table.sections)]
     for extra in report.appendix:
         count = len(extra.columns[0].values)
-        grids.append(_grid(_shown(extra), range(count)[: options.max_rows], options, False))
+        grids.append(_grid(_shown(extra, export), range(count)[: options.max_rows], options, False))
         if count > len(grids[-1].rows):
             what = extra.columns[0].header
             left_out.append(
                 f"Of the table by {what}, {count - len(grids[-1].rows):,} rows are left out."
             )
-    legend = " ".join(dict.fromkeys(column.note for column in columns if column.note))
+    lead, standard = _standard_text(report, columns, options.details, export)
+    cautions = [*map(without_advice, report.cautions)] if export else report.cautions
     starred = options.stars and any(column.evidence is not None for column in columns)
     notes = [
         *left_out,
-        *([*filter(None, [legend]), *report.notes] if options.details else ()),
-        *report.cautions,
+        *filter(None, standard),
+        *cautions,
         *([numbers.STARS] if starred else ()),
         *_items(options.notes),
     ]
     title = report.title if options.caption is None else options.caption
-    lead = report.lead if options.details else ()
     return Page(clean(title), [*map(clean, lead)], grids, [*map(clean, notes)], report.symbols)
+
+
+def _standard_text(
+    report: Report, columns: list[Column], details: bool | None, export: bool
+) -> tuple[list[str], list[str]]:
+    """What stands above the table, and below it."""
+    if details is not None and not details:
+        return [], []
+    if export and not details and report.brief is not None:
+        glosses = (column.note if column.gloss is None else column.gloss for column in columns)
+        return [], [_paragraph(map(without_advice, [*report.brief, *glosses]))]
+    legend = [column.note for column in columns]
+    if not export:
+        return [*report.lead], [_paragraph(legend), *report.notes]
+    lead = [*filter(None, map(without_advice, report.lead))]
+    return lead, [_paragraph(map(without_advice, legend)), *map(without_advice, report.notes)]
+
+
+def _paragraph(sentences: Iterable[str]) -> str:
+    return " ".join(filter(None, dict.fromkeys(sentences)))
 
 
 def _name_once(grid: Grid, names: Sequence[str]) -> None:
@@ -175,8 +200,18 @@ def _items(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def _shown(table: Table) -> list[Column]:
-    return [column for column in table.columns if column.shown]
+def _shown(table: Table, export: bool) -> list[Column]:
+    """An export has each estimate and its interval in one column."""
+    shown = [column for column in table.columns if column.shown]
+    if not export:
+        return shown
+    columns = {column.key: column for column in shown if column.exported}
+    for column in shown:
+        if column.ends is not None:
+            low, high = (columns.pop(key).values for key in column.ends)
+            header = f"{column.header} ({numbers.percent(table.level)} CI)"
+            columns[column.key] = replace(column, header=header, limits=(low, high))
+    return list(columns.values())
 
 
 def _rows(table: Table, options: Options) -> tuple[list[int], list[str]]:
@@ -245,30 +280,32 @@ def _grid(columns: list[Column], rows: Sequence[int], options: Options, transpos
         if column.resolution is not None and options.digits is None:
             specs = (numbers.resolving(column.values[r], column.resolution[r]) for r in rows)
             pairs = zip(rows, specs, strict=True)
-            cells.append([_number(column, row, spec, options.stars) for row, spec in pairs])
+            cells.append([_number(column, row, spec, options) for row, spec in pairs])
             continue
         peers = [c for c in columns if c is column or (column.unit and c.unit == column.unit)]
         values = [peer.values[row] for peer in peers for row in rows]
         places = max((peer.places for peer in peers if peer.places is not None), default=None)
         digits = places if options.digits is None else options.digits
         spec = numbers.precision(column.kind, values, digits)
-        cells.append([_number(column, row, spec, options.stars) for row in rows])
+        cells.append([_number(column, row, spec, options) for row in rows])
     if transposed:
         body = [[name, *line] for name, line in zip(header[1:], cells[1:], strict=True)]
         return Grid([header[0], *map(clean, cells[0])], body)
     return Grid(header, [list(line) for line in zip(*cells, strict=True)])
 
 
-def _number(column: Column, row: int, spec: str, stars: bool) -> Cell:
+def _number(column: Column, row: int, spec: str, options: Options) -> Cell:
     text = numbers.write(column.kind, column.values[row], spec, column.outward)
     if not text:
         return ""
+    if column.kind == "p":
+        text = numbers.p_value(column.values[row], options.min_p)
     if column.errors is not None:
         text += f" ({numbers.write(column.kind, column.errors[row], spec)})"
     if column.limits is not None:
         low, high = (numbers.write(column.kind, ends[row], spec) for ends in column.limits)
-        text += f" ({low}, {high})"
-    if stars and column.evidence is not None:
+        text += f" ({low}, {high})" if low or high else ""
+    if options.stars and column.evidence is not None:
         text += numbers.stars(column.evidence[row])
     cut = point.start() if (point := _POINT.search(text)) else len(text)
     return Number(text[:cut], text[cut:])

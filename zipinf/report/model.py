@@ -37,10 +37,16 @@ class Column:
     """Shown in brackets after each value."""
     limits: tuple[Sequence[float], Sequence[float]] | None = None
     """An interval's two ends, shown in brackets after each value."""
+    ends: tuple[str, str] | None = None
+    """The keys of the columns with its interval, which exports show as `limits`."""
     evidence: Sequence[float] | None = None
     """The p-values that decide this column's stars."""
     note: str = ""
     """Explains the column, when it is shown."""
+    gloss: str | None = None
+    """The same in an export's short note, if that differs."""
+    exported: bool = True
+    """Whether exports show it, if the screen does."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,8 @@ class Table:
     """Each row's heading. The rows under one stay together, and have their own precision."""
     grouped: bool = False
     """Whether rows with one name stay behind the first of them, which alone shows that name."""
+    level: float = 0.95
+    """Of the intervals that `Column.ends` names."""
 
 
 @dataclass(frozen=True)
@@ -67,3 +75,5 @@ class Report:
     """Words of the standard text, and how LaTeX should set them."""
     cautions: Sequence[str] = ()
     """What must go wherever the verdict goes: they stay under details=False, and mark plots."""
+    brief: Sequence[str] | None = None
+    """The few sentences that an export has in place of `lead` and `notes`."""

@@ -6,12 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from zipinf.checks import Array
 from zipinf.report.model import Kind
 
 STARS = "Stars: *** p < 0.001, ** p < 0.01, * p < 0.05."
+P_FLOORS = (0.01, 0.001, 0.0001)
 
 
-def p_value(value: float) -> str:
+def p_value(value: float, floor: float | None = None) -> str:
+    """Three significant digits, or the decimals of `floor`."""
+    if floor is not None:
+        return f"< {floor:g}" if value < floor else f"{value:.{round(-math.log10(floor))}f}"
     if value < 2e-16:
         return "< 2e-16"
     return f"{value:.2e}" if value < 1e-3 else f"{value:#.3g}"
@@ -48,6 +53,13 @@ def resolving(value: float, resolution: float) -> str:
     return "z.2e" if abs(value) >= 1e7 else f"z.{min(places, 6)}f"
 
 
+def in_one_unit(std_errors: Array) -> list[float]:
+    """Resolutions for some rows. They share the typical one, unless they need a far finer one."""
+    known = np.isfinite(std_errors) & (std_errors > 0)
+    typical = np.median(std_errors[known]) if known.any() else np.nan
+    return np.where(known & (std_errors < typical / 3), std_errors, typical).tolist()
+
+
 def write(kind: Kind, value: float, spec: str, outward: int = 0) -> str:
     if math.isnan(value):
         return ""
@@ -82,3 +94,8 @@ def names(items: Sequence[str], most: int = 5) -> str:
     """ "a, b and c", cut short if there are many."""
     items = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else items
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def predictors(terms: Sequence[str]) -> str:
+    """All of them, unless they are too many for a methods section."""
+    return names(terms, 30) if terms else "a constant"

@@ -14,6 +14,7 @@ from zipinf import checks
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError
 from zipinf.report import html, latex, markdown, plots, text, word
+from zipinf.report.advice import without_advice
 from zipinf.report.layout import Options, Page, arrange, clean
 from zipinf.report.model import Report, Table
 
@@ -39,18 +40,22 @@ class Printable:
         raise NotImplementedError
 
     def _render(
-        self, render: Callable[[Page, Options], str], path: File, given: dict[str, Any]
+        self,
+        render: Callable[[Page, Options], str],
+        path: File,
+        given: dict[str, Any],
+        export: bool = True,
     ) -> str:
         options = Options.of(given)
-        output = render(arrange(self._report(), options), options)
+        output = render(arrange(self._report(), options, export), options)
         if path is not None:
             with _writing(path):
                 Path(path).write_text(output, encoding="utf-8")
         return output
 
     def to_text(self, path: File = None, **options: Any) -> str:
-        """The report as plain text, also written to `path` if given."""
-        return self._render(text.render, path, options)
+        """The report as it prints, also written to `path` if given."""
+        return self._render(text.render, path, options, export=False)
 
     def to_latex(self, path: File = None, **options: Any) -> str:
         """The report as LaTeX, for the packages booktabs, threeparttable and longtable."""
@@ -67,7 +72,7 @@ class Printable:
     def to_docx(self, path: str | PathLike[str] | BinaryIO, **options: Any) -> None:
         """Write the report as a Word document, with an editable table, its caption and notes."""
         chosen = Options.of(options)
-        content = word.render(arrange(self._report(), chosen), chosen)
+        content = word.render(arrange(self._report(), chosen, export=True), chosen)
         with _writing(path):
             if isinstance(path, str | PathLike) or not hasattr(path, "write"):
                 Path(cast(str, path)).write_bytes(content)
@@ -85,7 +90,7 @@ class Printable:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return self.to_html(max_rows=_SCREEN_ROWS)
+        return self._render(html.render, None, {"max_rows": _SCREEN_ROWS}, export=False)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -107,7 +112,7 @@ class Result(Printable):
 
     ``print`` and the ``to_`` methods take the same table options: ``digits``, ``labels``, ``keep``,
     ``drop``, ``columns``, ``sort``, ``stars``, ``caption``, ``label``, ``notes``, ``details``,
-    ``tabular`` and ``max_rows``. The manual's page on reports describes each.
+    ``min_p``, ``tabular`` and ``max_rows``. The manual's page on reports describes each.
 
     Examples
     --------
@@ -135,7 +140,7 @@ class Result(Printable):
 
     def sentence(self) -> str:
         """A sentence for a paper's methods section, and then any cautions."""
-        return clean(" ".join([self._sentence(), *self._cautions()]))
+        return clean(" ".join([self._sentence(), *map(without_advice, self._cautions())]))
 
     def summary(self) -> Summary:
         """The long form of the report. It prints and exports in the same ways."""
@@ -149,11 +154,11 @@ class Result(Printable):
         for name in options:
             checks.choice("option", name, inspect.signature(draw).parameters)
         drawn = draw(ax, **options)
-        plots.footnote(drawn, self._cautions_on(kind), grow=ax is None)
+        plots.footnote(drawn, [*map(without_advice, self._cautions_on(kind))], grow=ax is None)
         return drawn
 
     def _report(self) -> Report:
-        return replace(self._short(), cautions=self._cautions())
+        return replace(self._short(), cautions=self._cautions(), brief=self._brief())
 
     # What each family of results says of its record.
 
@@ -171,6 +176,11 @@ class Result(Printable):
 
     def _long(self) -> Report:
         return self._short()
+
+    def _brief(self) -> list[str]:
+        """What a paper's reader needs under the table, beside the columns' own notes."""
+        report = self._short()
+        return [*report.lead, *report.notes]
 
     def _cautions(self) -> list[str]:
         """What could overturn the verdict. Every report, sentence and plot carries these."""

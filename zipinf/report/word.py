@@ -19,9 +19,14 @@ _EMS = {
     **dict.fromkeys(".,:;' ", 0.25),
     **dict.fromkeys("()[]-ijlftr", 0.333),
     **dict.fromkeys("mw%&MW", 0.8),
+    **dict.fromkeys("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", 0.32),
+    **dict.fromkeys("−×<", 0.564),
 }
 _SLACK = 1.36
 """A reader who lacks the font gets a wider one, and no number should break in two then."""
+_POWER = re.compile(r"e([-+]\d+)")
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SIGNS = str.maketrans("-", "−")
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
@@ -38,13 +43,14 @@ def render(page: Page, options: Options) -> bytes:
     """Text goes only into runs, where Word reads nothing in it as markup or as a field."""
     import docx
 
-    fit = _fit(page.grids)
+    grids = [Grid(one.header, [[*map(_typeset, row)] for row in one.rows]) for one in page.grids]
+    fit = _fit(grids)
     document = docx.Document()
     _set_up(document, fit, page.title)
     if not options.tabular:
         document.add_paragraph(_safe(page.title), "Caption")
     panels = [
-        (grid, run) for grid in page.grids for run in grid.panels(_widths(grid, fit.size), fit.room)
+        (grid, run) for grid in grids for run in grid.panels(_widths(grid, fit.size), fit.room)
     ]
     for number, (grid, run) in enumerate(panels):
         if number:
@@ -57,6 +63,14 @@ def render(page: Page, options: Options) -> bytes:
     output = io.BytesIO()
     document.save(output)
     return output.getvalue()
+
+
+def _typeset(cell: Cell) -> Cell:
+    """A number gets true minus signs, and its power of ten."""
+    if not isinstance(cell, Number):
+        return cell
+    tail = _POWER.sub(lambda e: " × 10" + str(int(e[1])).translate(_RAISED), cell.tail)
+    return Number(*(part.translate(_SIGNS).replace("Inf", "∞") for part in (cell.head, tail)))
 
 
 def _safe(text: Cell) -> str:

@@ -12,6 +12,7 @@ from zipinf import checks
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError
 from zipinf.formula.design import Design
+from zipinf.report.advice import Advice
 from zipinf.report.numbers import counted, names
 from zipinf.sample.kinds.numbers import Numbers
 from zipinf.sample.kinds.shifted import Shifted
@@ -216,7 +217,7 @@ def _with_dependence(account: Account, name: str, is_clear: bool, own_folds: boo
         return account._replace(
             notes=(*account.notes, f"{finding}, so its levels are the clusters.")
         )
-    caution = f"{finding}, so the gains' intervals are too narrow. Give it as cluster=."
+    caution = f"{finding}, so the gains' intervals are too narrow. {Advice.CLUSTER}"
     return account._replace(test_clusters=name, cautions=account.cautions + (caution,) * is_clear)
 
 

@@ -13,6 +13,7 @@ from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError
 from zipinf.formula.design import Design
 from zipinf.ranks import midranks
+from zipinf.report.advice import Advice
 from zipinf.report.numbers import plain
 from zipinf.sample.sample import Sample
 from zipinf.tables import dates
@@ -143,8 +144,7 @@ def _cautions(units: Units) -> tuple[str, ...]:
         return ()
     return (
         f"The residuals wander like a random walk (autocorrelation {1 - 1 / units.memory:.2f} over "
-        f"{units.count:,} times), so even unrelated series can seem related. Model the changes of "
-        "the response, or give it its own past as a predictor.",
+        f"{units.count:,} times), so even unrelated series can seem related. {Advice.CHANGES}",
     )
 
 

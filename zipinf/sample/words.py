@@ -57,6 +57,14 @@ class Words:
         """Sentences that a report needs in order to be read rightly."""
         return []
 
+    def tally(self, response: str, y: Array) -> str:
+        """What follows the number of rows in a paper, such as " with 30 events"."""
+        return ""
+
+    def censoring(self, scored: bool) -> list[str]:
+        """How it was handled, by scores or else by a likelihood, for a methods section."""
+        return []
+
     def describe_scoring(self, y: Array) -> list[str]:
         """Further sentences, which only scores need."""
         return []
@@ -64,6 +72,14 @@ class Words:
     def cautions(self, y: Array) -> list[str]:
         """Sentences that must go wherever a score goes."""
         return []
+
+
+def _by_weights(horizon: float, whose: str, depends_on: tuple[str, ...]) -> str:
+    groups = f" within groups formed from {names(depends_on)}" if depends_on else ""
+    return (
+        f"Censoring before time {plain(horizon)} was taken to be independent of the event{groups}, "
+        f"and allowed for by inverse probability weights from {whose}Kaplan-Meier curve."
+    )
 
 
 class _Shifted(Words):
@@ -100,6 +116,18 @@ class _Effects(Words):
             "as a ratio, and the reverse.",
         ]
 
+    def tally(self, response: str, y: Array) -> str:
+        arms = self.kind.arms
+        control = len(y) - arms.treated_rows
+        return (
+            f" ({arms.treated_rows:,} {arms.treated}, {control:,} {arms.control}){self.kind.tally}"
+        )
+
+    def censoring(self, scored: bool) -> list[str]:
+        if self.kind.horizon is None:
+            return []
+        return [_by_weights(self.kind.horizon, "each arm's ", self.kind.censored_by)]
+
     def facts(self, y: Array) -> dict[str, Any]:
         kind, arms = self.kind, self.kind.arms
         facts = {"response": kind.outcome, "event": kind.event, "n_treated": arms.treated_rows}
@@ -123,6 +151,12 @@ class _Classes(Words):
             return [f"Classes: {names(classes, 10)}."]
         return [f"Event: {response} = {classes[1]}.", f"Events: {int(y.sum()):,}."]
 
+    def tally(self, response: str, y: Array) -> str:
+        classes = self.kind.classes
+        if len(classes) > 2:
+            return f" in {len(classes)} classes"
+        return f" with {counted(int(y.sum()), 'event')} ({response} = {classes[1]})"
+
 
 class _Ordinal(Words):
     called = "ordered classes"
@@ -132,11 +166,18 @@ class _Ordinal(Words):
     slope_scale = "rank difference"
     linear_name = "proportional odds regression"
 
-    def describe(self, response: str, y: Array) -> list[str]:
+    @property
+    def _order(self) -> str:
         shown = self.kind.classes
         if len(shown) > 10:
             shown = (*shown[:3], "...", shown[-1])
-        return [f"Outcome: {response}, in the order {' < '.join(shown)}."]
+        return " < ".join(shown)
+
+    def describe(self, response: str, y: Array) -> list[str]:
+        return [f"Outcome: {response}, in the order {self._order}."]
+
+    def tally(self, response: str, y: Array) -> str:
+        return f" in the classes {self._order}"
 
 
 class _Counts(Words):
@@ -148,9 +189,12 @@ class _Counts(Words):
     linear_name = "Poisson regression"
 
     def describe(self, response: str, y: Array) -> list[str]:
+        return [f"Outcome: {response}, a count,{self.tally(response, y)}."]
+
+    def tally(self, response: str, y: Array) -> str:
         events, exposure = y.sum(axis=0)
         over = f" over an exposure of {plain(exposure)}" if self.kind.offset else ""
-        return [f"Outcome: {response}, a count, with {plain(events)} events{over}."]
+        return f" with {plain(events)} events{over}"
 
     def facts(self, y: Array) -> dict[str, Any]:
         return {"n_events": float(y[:, 0].sum())}
@@ -169,11 +213,15 @@ class _Binomial(Words):
     def describe(self, response: str, y: Array) -> list[str]:
         if self.kind.labels:
             return words_for(self.kind.scored_as).describe(response, y[:, 0])
-        successes, trials = y[:, 0].sum(), self.kind.trials(y)
         return [
-            f"Outcome: {response}, with {successes:,.0f} successes in {trials:,.0f} trials.",
+            f"Outcome: {response},{self.tally(response, y)}.",
             "Scores are per trial, and the trials of a row may be dependent.",
         ]
+
+    def tally(self, response: str, y: Array) -> str:
+        if self.kind.labels:
+            return words_for(self.kind.scored_as).tally(response, y[:, 0])
+        return f" with {y[:, 0].sum():,.0f} successes in {self.kind.trials(y):,.0f} trials"
 
     def class_name(self, response: str, code: int) -> str:
         if self.kind.labels:
@@ -198,11 +246,19 @@ class _Times(Words):
         return f" at time {plain(self.kind.horizon)}"
 
     def describe(self, response: str, y: Array) -> list[str]:
+        return [f"Outcome: {response},{self.tally(response, y)}."]
+
+    def tally(self, response: str, y: Array) -> str:
         facts = self.facts(y)
         competing = f", {facts['n_competing']:,} competing events" if "n_competing" in facts else ""
+        return f" with {facts['n_events']:,} events{competing} and {facts['n_censored']:,} censored"
+
+    def censoring(self, scored: bool) -> list[str]:
+        if scored:
+            return [_by_weights(self.kind.horizon, "its ", self.kind.depends_on)]
         return [
-            f"Outcome: {response}, with {facts['n_events']:,} events{competing} and "
-            f"{facts['n_censored']:,} censored rows."
+            "Censored rows stayed in the risk sets until they were censored, which was taken to be "
+            "independent of the event, given the predictors."
         ]
 
     def describe_scoring(self, y: Array) -> list[str]:

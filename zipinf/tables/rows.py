@@ -9,6 +9,7 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.errors import DataError, warn
+from zipinf.report.advice import Advice
 from zipinf.tables.columns import Column
 from zipinf.tables.copies import Copies, find_copies
 from zipinf.tables.table import Table
@@ -96,13 +97,10 @@ def select_rows(
     # Equal rows are no copies if they differ in time, and are one unit if they do not.
     alike = [] if "time" in options else [*columns, *absorbed]
     if copies := find_copies(alike, rows, options.get("cluster")):
-        done = "they are dropped. Only zipper, importance and compare can take them, by cluster="
+        done = f"they are dropped. {Advice.COPIES_ELSEWHERE}"
         if clusters:
-            done = (
-                "a row and its copies count as one unit. Drop the duplicates, or give a cluster= "
-                "that keeps them together if they are repeated records"
-            )
-        cautions = (f"{copies.finding}, so {done}.",)
+            done = f"a row and its copies count as one unit. {Advice.COPIES}"
+        cautions = (f"{copies.finding}, so {done}",)
         warn(cautions[0])
         if not clusters:
             firsts = np.unique(copies.originals)

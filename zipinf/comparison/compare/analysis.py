@@ -81,20 +81,24 @@ class _AtHorizon:
 
     @cached_property
     def described(self) -> tuple[Described, ...]:
-        candidates, described = iter(self._lined_up[0]), []
+        design, described = self.reading.design, []
+        fitted = zip(self._lined_up[0], [design.full, *design.others], strict=True)
         for entry in self.request.entered:
             name, formula, learner, model = entry
             if model:
-                one = Described(name, model.formula, model.learner, model.output, False, True)
+                variables = tuple(variable.name for variable in model.spec.variables)
+                one = Described(
+                    name, model.formula, model.learner, model.output, False, True, variables
+                )
             elif entry.is_outside:
                 one = Described(
                     name, formula.text, "predictions made elsewhere", "probabilities", False, True
                 )
             else:
+                candidate, terms = next(fitted)
                 phrase = learner.describe(self.reading.sample.kind)
-                one = Described(
-                    name, formula.text, phrase, learner.output, next(candidates).is_baseline
-                )
+                one = Described(name, formula.text, phrase, learner.output, candidate.is_baseline)
+                one = one._replace(predictors=design.predictors(terms))
             described.append(one)
         return tuple(described)
 

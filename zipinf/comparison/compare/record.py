@@ -24,6 +24,8 @@ class Described(NamedTuple):
     """Whether it has no columns."""
     validated: bool = False
     """Whether its predictions were made without any of these rows."""
+    predictors: tuple[str, ...] | None = None
+    """None where they are not known."""
 
 
 class Part(NamedTuple):

@@ -15,10 +15,11 @@ from zipinf.comparison.compare.record import CompareRecord, Part
 from zipinf.comparison.compare.standings import Standings
 from zipinf.errors import ArgumentError
 from zipinf.report.model import Column, Report, Table
-from zipinf.report.numbers import names, percent
+from zipinf.report.numbers import in_one_unit, names, percent
 from zipinf.report.result import Result
 
 _TESTS = ("gain", "gain_low", "gain_high", "p_value", "p_adjusted")
+_WIDTH_IN_ERRORS = 4
 _FIGURES = ("value", "conf_low", "conf_high", *_TESTS, "could_be_best")
 
 
@@ -114,6 +115,9 @@ class CompareResult(Result):
     def _sentence(self) -> str:
         return words.sentence(self.record) + self.record.account.pooling
 
+    def _brief(self) -> list[str]:
+        return words.brief(self.record)
+
     def _cautions(self) -> list[str]:
         return words.cautions(self.record)
 
@@ -152,15 +156,18 @@ class CompareResult(Result):
         low, high = percent(record.alpha / 2), percent(1 - record.alpha / 2)
         score = words.heading(chosen[0]) if len(self._blocks) == 1 else "Score"
 
-        unit = chosen[0].measure.name
-
         def figure(key: str, header: str, shown: bool, limits: Any = None) -> Column:
-            note = legend.get(key, "")
-            return Column(key, header, values[key], "number", shown, unit, limits=limits, note=note)
+            ends = (
+                ("gain_low", "gain_high") if key.startswith("gain") else ("conf_low", "conf_high")
+            )
+            widths = np.split(figures[ends[1]] - figures[ends[0]], len(chosen))
+            resolution = [one for own in widths for one in in_one_unit(own / _WIDTH_IN_ERRORS)]
+            column = Column(key, header, values[key], "number", shown, limits=limits)
+            return replace(column, resolution=resolution)
 
         def test(key: str, header: str, shown: bool) -> Column:
             evidence = values["p_adjusted"] if shown else None
-            return Column(key, header, values[key], "p", shown, evidence=evidence, note=legend[key])
+            return Column(key, header, values[key], "p", shown, evidence=evidence)
 
         verdicts = [word for one in chosen for word in _verdicts(one)]
         columns = [
@@ -173,9 +180,12 @@ class CompareResult(Result):
             figure("gain_high", f"Gain, {high}", False),
             test("p_value", "p-value", several and not record.adjusts),
             test("p_adjusted", "Adj. p", several and record.adjusts),
-            Column(
-                "could_be_best", "Best?", verdicts, "text", several, note=legend["could_be_best"]
-            ),
+            Column("could_be_best", "Best?", verdicts, "text", several),
+        ]
+        glosses = words.glosses(record)
+        columns = [
+            replace(one, note=legend.get(one.key, ""), gloss=glosses.get(one.key))
+            for one in columns
         ]
         return Table(columns, sections=self._sections(blocks))
 

@@ -7,10 +7,18 @@ import numpy as np
 from zipinf.comparison.compare.record import CompareRecord
 from zipinf.comparison.compare.standings import Standings
 from zipinf.comparison.methods import METHODS
-from zipinf.comparison.words import describe_folds, describe_rows, hypothesis, long_run, within
+from zipinf.comparison.words import (
+    briefly,
+    describe_folds,
+    describe_rows,
+    hypothesis,
+    long_run,
+    rows_used,
+    validation,
+)
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
-from zipinf.report.numbers import counted, names, percent, plain
+from zipinf.report.numbers import counted, names, percent, plain, predictors
 from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.words import words_for
 from zipinf.scoring import measure
@@ -79,6 +87,25 @@ def legend(record: CompareRecord) -> dict[str, str]:
     }
 
 
+def glosses(record: CompareRecord) -> dict[str, str]:
+    """The legend of an export, where it is shorter."""
+    return {
+        "value": "",
+        "could_be_best": f"Best?: the best model is among those not marked no, with "
+        f"{percent(1 - record.alpha)} confidence.",
+    }
+
+
+def brief(record: CompareRecord) -> list[str]:
+    how = validation(record.held)
+    if not record.cross_validated:
+        how = "external validation"
+    elif validated := [model.name for model in record.models if model.validated]:
+        how += f" (external validation for {names(validated)})"
+    rows = briefly(record.held, record.response, record.account)
+    return [f"By {how}, on {rows}.", *_on_effects(record), *_untested(record)]
+
+
 def _folds(record: CompareRecord) -> str:
     averaged = "predictions" if record.blended else "scores"
     repeats = [f"{averaged} averaged over {record.draws} repeats"] if record.draws > 1 else []
@@ -98,18 +125,19 @@ def setting(record: CompareRecord) -> list[str]:
         notes.append(f"Cross-fitting: {_folds(record)}.")
     if record.held.units.serial:
         notes.append(f"Intervals and tests use {long_run(record.held.units.cosines)}.")
-    if isinstance(record.held.kind, Effects):
-        notes += _on_effects(record)
-    notes = list(dict.fromkeys(notes))
+    return list(dict.fromkeys([*notes, *_on_effects(record), *_untested(record)]))
+
+
+def _untested(record: CompareRecord) -> list[str]:
     twins = np.flatnonzero(record.same[record.reference]).tolist()
     if untested := [record.names[model] for model in twins if model != record.reference]:
-        notes.append(f"Not tested, as it predicts just as the reference does: {names(untested)}.")
-    return notes
+        return [f"Not tested, as it predicts just as the reference does: {names(untested)}."]
+    return []
 
 
 def _on_effects(record: CompareRecord) -> list[str]:
     notes = []
-    for one in record.standings:
+    for one in record.standings if isinstance(record.held.kind, Effects) else ():
         if one.measure.name == "mse":
             notes.append(
                 "The mean squared error is mostly noise that no model can predict. Its gains are "
@@ -176,27 +204,42 @@ def _pooling_cautions(record: CompareRecord, standings: Standings) -> list[str]:
 
 
 def _how_scored(record: CompareRecord) -> str:
-    rows, fitted = counted(len(record.held.census.y), "row"), record.cross_validated
+    rows, fitted = rows_used(record.held, record.response, record.account), record.cross_validated
     validated = names([model.name for model in record.models if model.validated])
     if not fitted:
         return f"{validated} by external validation on {rows}, without refitting"
     learners = names(list(dict.fromkeys(model.learner for model in fitted)))
     which = names([model.name for model in fitted]) if validated else counted(len(fitted), "model")
-    how = f"{which} ({learners}) by cross-validation on {rows} ({_folds(record)})"
+    how = f"{which} ({learners}) by cross-validation ({_folds(record)}) on {rows}"
     return (
         f"{how}, and of {validated} by external validation on the same rows" if validated else how
     )
 
 
+def _predictors(record: CompareRecord) -> list[str]:
+    known = {one.name: one.predictors for one in record.models if one.predictors is not None}
+    if len(known) > MOST_LISTED:
+        every = dict.fromkeys(term for terms in known.values() for term in terms)
+        return [f"The models drew on {predictors(list(every))}."]
+    each = "; ".join(f"{predictors(terms)} in {name}" for name, terms in known.items())
+    return [f"The predictors were {each}."] if known else []
+
+
 def sentence(record: CompareRecord) -> str:
+    last = max(record.shown, key=lambda part: part.horizon or 0).held
+    censoring = words_for(last.kind).censoring(scored=True)
+    return " ".join([_method(record), *_predictors(record), *censoring])
+
+
+def _method(record: CompareRecord) -> str:
     labels = names([_label(standings) for standings in record.standings], 10)
     if times := [plain(horizon) for horizon in record.horizons if horizon is not None]:
         labels += f" at {'times' if len(times) > 1 else 'time'} {names(times, 20)}"
     level = percent(1 - record.alpha)
     groups = "" if record.by is None else f" within each level of {record.by},"
     scores = (
-        f"We estimated the {'held-out ' * bool(record.cross_validated)}{labels} of "
-        f"{_how_scored(record)}{within(record.account)},{groups} with {level} "
+        f"We estimated the {'held-out ' * bool(record.cross_validated)}{labels} for "
+        f"{record.response} of {_how_scored(record)},{groups} with {level} "
         "influence-function intervals"
     )
     if len(record.models) == 1 or not _has_gains(record):

@@ -4,6 +4,7 @@ import numpy as np
 
 from zipinf.comparison.contrasts import Contrasts
 from zipinf.comparison.zipper.record import ZipperRecord
+from zipinf.report.advice import Advice
 from zipinf.report.numbers import names
 from zipinf.scoring import measure
 
@@ -25,7 +26,7 @@ def _method_caution(record: ZipperRecord) -> list[str]:
         case = "When so few clusters or rows hold most of the weight"
     else:
         return []
-    return [f'{case}, this test rejects too often. Use method="averaged".']
+    return [f"{case}, this test rejects too often. {Advice.AVERAGED}"]
 
 
 def _outlier_cautions(record: ZipperRecord) -> list[str]:
@@ -43,7 +44,8 @@ def _outlier_cautions(record: ZipperRecord) -> list[str]:
     rows = squares.argmax(axis=1)
     return [
         f"The row with the index {fits.rows.index()[row]} holds most of the variance of the gain "
-        f"for {names([fits.terms[test] for test in near[dominated & (rows == row)]])}. Check it."
+        f"for {names([fits.terms[test] for test in near[dominated & (rows == row)]])}. "
+        + Advice.CHECK_ROW
         for row in np.unique(rows[dominated])
     ]
 
@@ -58,16 +60,15 @@ def cautions(record: ZipperRecord) -> list[str]:
     if forced_null and not fits.fits_agree(record.measure):
         notes.append("The null variance assumes that the two fits agree, and can miss the level.")
     if found.heavy.any():
-        robust = "brier" if held.kind.scored_as.classes else "mae"
+        advice = Advice.BRIER if held.kind.scored_as.classes else Advice.MAE
         notes.append(
             f"A few rows dominate the losses for {names(terms[found.heavy].tolist())}, so the "
-            "variance is at least that of the rows drawn. Check for outliers, or try "
-            f'criterion="{robust}".'
+            f"variance is at least that of the rows drawn. {advice}"
         )
     rejects = found.p_adjusted <= settings.alpha
     agreement = np.where(rejects, found.stability, 1 - found.stability)
     if unstable := terms[agreement < _STABLE].tolist():
         notes.append(
-            f'Unstable verdict on {names(unstable)}: it hangs on the seed. Use method="averaged".'
+            f"Unstable verdict on {names(unstable)}: it hangs on the seed. {Advice.AVERAGED}"
         )
     return notes

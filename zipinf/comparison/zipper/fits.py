@@ -143,6 +143,7 @@ def fit(question: Question) -> Answers:
         )
         settings = replace(settings, rho=rho)
 
+    design = reading.design
     fits = Fits(
         formula=question.formula.text,
         response=reading.response.name,
@@ -155,7 +156,7 @@ def fit(question: Question) -> Answers:
         contrasts=contrasts,
         same_model=same_model,
         rows=reading.labels.only(whole.scored_rows),
-        account=reading.design.account,
+        account=design.account,
         seed=settings.rng,
         nested=question.nested,
         linear=question.linear,
@@ -168,6 +169,9 @@ def fit(question: Question) -> Answers:
         ),
         cautions=cautions,
         imputed=tuple(one.scored() for one in imputed),
+        predictors=tuple(
+            design.predictors(terms) for terms in (design.full, design.reduced) if terms is not None
+        ),
     )
     if question.players is not None:
         with reading.design.memory_guard():

@@ -56,6 +56,8 @@ class Fits:
     """If given, `contrasts` are of its rows, and `held` has the full and the reduced model."""
     imputed: tuple[HeldOut, ...] = ()
     """If `held` is that of the first of some imputed tables, those of the others."""
+    predictors: tuple[tuple[str, ...], ...] = ()
+    """The terms of the full model, and of any reduced one. Empty where they are not known."""
 
     def repeats_for(self, method: Method) -> slice:
         return slice(1 if method.by_fold and not self.repeats_stated else None)

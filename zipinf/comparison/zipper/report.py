@@ -15,7 +15,7 @@ from zipinf.comparison.zipper import plots, words
 from zipinf.comparison.zipper.cautions import cautions
 from zipinf.comparison.zipper.record import ZipperRecord, retest
 from zipinf.report.model import Column, Kind, Report, Table
-from zipinf.report.numbers import percent
+from zipinf.report.numbers import in_one_unit, percent
 from zipinf.report.result import Result, only
 
 
@@ -134,6 +134,9 @@ class ZipperResult(Result):
     def _sentence(self) -> str:
         return words.sentence(self.record) + self.record.fits.account.pooling
 
+    def _brief(self) -> list[str]:
+        return words.brief(self.record)
+
     def _cautions(self) -> list[str]:
         return cautions(self.record)
 
@@ -155,7 +158,10 @@ class ZipperResult(Result):
     def _table(self) -> Table:
         record, figures = self.record, self._figures()
         fits, alpha, random = record.fits, record.settings.alpha, record.method.random
-        legend = words.legend(record)
+        legend, glosses = words.legend(record), words.glosses(record)
+        own = in_one_unit(np.where(fits.same_model, np.nan, figures["std_error"]))
+        resolutions = dict.fromkeys(["estimate", "std_error", "conf_low", "conf_high"], own)
+        resolutions |= dict.fromkeys(["score_full", "score_reduced"], [max(own)] * len(own))
         starred = "p_adjusted" if record.adjusts else "p_value"
 
         def column(key: str, header: str, kind: Kind = "number", shown: bool = True) -> Column:
@@ -168,9 +174,12 @@ class ZipperResult(Result):
                 values.tolist(),
                 kind,
                 shown,
-                unit="gain" if kind == "number" else None,
+                resolution=resolutions.get(key),
+                ends=("conf_low", "conf_high") if key == "estimate" else None,
                 evidence=figures["p_adjusted"].tolist() if key == starred else None,
                 note=legend.get(key, ""),
+                gloss=glosses.get(key),
+                exported=key != "std_error",
             )
 
         # The scores take the room of the statistic, unless a random split hides their difference.
@@ -190,7 +199,7 @@ class ZipperResult(Result):
             column("p_adjusted", "Adj. p", "p", shown=record.adjusts),
             replace(stability, values=[100 * share for share in stability.values]),
         ]
-        return Table(columns, "p_value")
+        return Table(columns, "p_value", level=1 - alpha)
 
     def _short(self) -> Report:
         record = self.record

@@ -6,23 +6,34 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.comparison.shapley.shares import Shares
-from zipinf.comparison.words import describe_folds, describe_rows, hypothesis, long_run, within
+from zipinf.comparison.words import (
+    briefly,
+    describe_folds,
+    describe_rows,
+    hypothesis,
+    long_run,
+    rows_used,
+    validation,
+)
 from zipinf.comparison.zipper.record import Fits, ZipperRecord
 from zipinf.errors import shorten
 from zipinf.multiplicity import ADJUSTMENTS
 from zipinf.report import numbers
+from zipinf.report.advice import Advice
 from zipinf.report.numbers import counted, names, percent
+from zipinf.sample.words import words_for
 from zipinf.scoring.criteria import CRITERIA
 
 
 def title(record: ZipperRecord) -> str:
+    test = "Diebold-Mariano test" if record.held.units.serial else record.method.title
     if record.fits.shapley is None:
-        return record.method.title
-    return f"Shapley values, with the {_in_a_sentence(record.method.title)}"
+        return test
+    return f"Shapley values, with the {_in_a_sentence(test)}"
 
 
 def _in_a_sentence(title: str) -> str:
-    return title if title.startswith("Zipper") else title[0].lower() + title[1:]
+    return title if title.startswith(("Zipper", "Diebold")) else title[0].lower() + title[1:]
 
 
 def lead(record: ZipperRecord) -> list[str]:
@@ -113,7 +124,7 @@ def whole_gain(record: ZipperRecord) -> list[str]:
     return [
         f"The gains are {_orders(shares)}. They add up to the whole gain, "
         f"{numbers.write('number', gains.sum(), spec)}. A term that only stands in for others has "
-        'a share too: each="drop" tests what it adds to them all.'
+        f"a share too. {Advice.EACH_DROP}"
     ]
 
 
@@ -169,7 +180,7 @@ def legend(record: ZipperRecord) -> dict[str, str]:
         "p_adjusted": adjusted,
         "stability": (
             "% reject: how often other random splits of the same fits would reject at "
-            f"{percent(settings.alpha)}. Near 0 or 100, the verdict does not hang on the seed."
+            f"{percent(settings.alpha)}. {Advice.STABLE}"
         ),
     }
 
@@ -180,7 +191,7 @@ def not_significant(record: ZipperRecord) -> list[str]:
     notes = room_for_gain(record, open_rows)
     asks_for_any_gain = fits.nested and fits.shapley is None and not record.settings.margin
     if asks_for_any_gain and len(open_rows) and found.p_adjusted.min() > record.settings.alpha:
-        notes.append("To test whether a term matters at all, with more power, use zi.importance().")
+        notes.append(Advice.IMPORTANCE)
     return notes
 
 
@@ -209,23 +220,69 @@ def room_for_gain(record: ZipperRecord, open_rows: Array) -> list[str]:
     ]
 
 
+def models(fits: Fits) -> list[str]:
+    """A sentence that names the predictors."""
+    if not fits.predictors:
+        return [] if fits.formula is None else [f"The formula was {shorten(fits.formula, 400)}."]
+    full, *reduced = map(numbers.predictors, fits.predictors)
+    if not reduced:
+        return [f"The predictors were {full}."]
+    return [f"The full model had {full}, and the reduced model {reduced[0]}."]
+
+
+def given(fits: Fits) -> list[str]:
+    """For a table's note: what each row is set against, where the rows do not show it."""
+    if fits.each is None or len(fits.predictors) > 1:
+        added = ["Each term is added alone."] if fits.each == "add" else []
+        return [*models(fits), *added]
+    if len(fits.terms) == 1 or fits.each == "shapley":
+        return []
+    return ["Each term is taken alone." if fits.each == "add" else "Each term is given the others."]
+
+
+def brief(record: ZipperRecord) -> list[str]:
+    fits, held = record.fits, record.held
+    how = "" if held.splits.folds == 1 and not held.units.serial else f" and {validation(held)}"
+    rows = briefly(held, fits.response, fits.account)
+    return [
+        f"Prediction of {fits.response} by {_learner(fits)}{how}, on {rows}.",
+        *given(fits),
+        *untested(fits),
+    ]
+
+
+def glosses(record: ZipperRecord) -> dict[str, str]:
+    """The legend of an export, where it is shorter."""
+    sides = "One-sided p-values"
+    if margin := record.settings.margin:
+        sides += f", against a gain of {margin:g}"
+    adjusted = f"Adj. p: {ADJUSTMENTS[record.settings.adjust].label} adjustment."
+    silent = dict.fromkeys(["score_reduced", "score_full", "conf_low", "conf_high"], "")
+    return silent | {"p_value": f"{sides}.", "p_adjusted": adjusted}
+
+
 def sentence(record: ZipperRecord) -> str:
-    method, fits = record.method, record.fits
+    method, fits, held = record.method, record.fits, record.held
     test = f"one-sided {_in_a_sentence(method.title)} ({method.source})"
+    if held.units.serial:
+        test = "one-sided test of Diebold and Mariano (1995)"
     if margin := record.settings.margin:
         test += f" of the null hypothesis that the gain is at most {margin:g}"
-    aim = f"compared the held-out {record.measure.label} of the full and reduced models"
+    score = f"held-out {record.measure.label} for {fits.response}"
+    aim = f"compared the {score} of the full and reduced models"
+    if fits.each in ("drop", "add"):
+        aim = f"compared the {score} with and without each term"
     if fits.shapley is not None:
         aim = (
-            f"shared the gain in held-out {record.measure.label} among "
-            f"{counted(len(fits.terms), 'term')} by Shapley values ({_orders(fits.shapley)}), "
-            "and tested each"
+            f"shared the gain in {score} among {counted(len(fits.terms), 'term')} by Shapley "
+            f"values ({_orders(fits.shapley)}), and tested each"
         )
     adjustment = ""
     if record.adjusts:
         adjustment = f" and the {ADJUSTMENTS[record.settings.adjust].label} adjustment"
-    return (
-        f"We {aim} with the {test}, using {_learner(fits)} on "
-        f"{len(fits.held.census.y):,} rows{within(fits.account)} ({plan(record)}){adjustment}, "
-        "in the Python package zipinf."
+    how = (
+        f"We {aim} by the {test}{adjustment}, using {_learner(fits)} ({plan(record)}) on "
+        f"{rows_used(held, fits.response, fits.account)}, in the Python package zipinf."
     )
+    censoring = words_for(held.kind).censoring(scored=True)
+    return " ".join([how, *models(fits), *censoring])

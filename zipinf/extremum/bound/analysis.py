@@ -59,6 +59,7 @@ def from_formula(sign: int, options: Mapping[str, Any]) -> BoundRecord:
         training_rows=first_rows,
         fits=len(sizes),
         notes=tuple(sorted({note for order in orders for note in order.notes})),
+        predictors=design.predictors(design.full),
     )
     return _conclude(design, response, procedure, orders, seed, source)
 

@@ -43,6 +43,7 @@ class Origin:
     training_rows: int
     fits: int
     notes: tuple[str, ...]
+    predictors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

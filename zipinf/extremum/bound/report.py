@@ -92,6 +92,9 @@ class BoundResult(Result):
     def _sentence(self) -> str:
         return words.sentence(self.record)
 
+    def _brief(self) -> list[str]:
+        return words.brief(self.record)
+
     def _cautions(self) -> list[str]:
         method = methods.describe(self.record.method)
         return [*method.cautions(), *self.record.account.cautions]

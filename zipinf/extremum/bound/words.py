@@ -52,7 +52,8 @@ def sentence(record: BoundRecord) -> str:
         f"(after Lei, 2023) with the {method.label} test, ordering {record.tests[0].rows:,} "
         f"rows by {record.source.phrase} ({_fits(record)}), in the Python package zipinf."
     )
-    return " ".join([text, *phrases.definitions(record.response, record.subject)])
+    named = phrases.covariates(record.source.predictors)
+    return " ".join([text, *named, *phrases.definitions(record.response, record.subject)])
 
 
 def _details(record: BoundRecord) -> list[str]:
@@ -114,16 +115,34 @@ def _direction(record: BoundRecord) -> str:
     )
 
 
+def _verdict(record: BoundRecord) -> str:
+    quantity = phrases.quantity(record.response, record.subject)
+    if record.subject.horizon is None:
+        arms = record.subject.arms
+        quantity = "mean response" if arms is None else phrases.effect(arms)
+    return (
+        f"{phrases.confidence(methods.describe(record.method), record.alpha)}, some covariate "
+        f"profile has a {quantity} of at {record.say('most', 'least')} {shown(record)}."
+    )
+
+
+def brief(record: BoundRecord) -> list[str]:
+    label = methods.describe(record.method).label
+    return [
+        _verdict(record),
+        *phrases.briefly(record.response, record.subject, record.rows, label),
+        f"The group, of those predicted {record.say('lowest', 'highest')}, is descriptive.",
+    ]
+
+
 def short(record: BoundRecord) -> Report:
     places = _places(record)
     side = record.say("Upper", "Lower")
     if record.subject.arms is None:
-        noun, quantity = "mean", "mean response"
-        if record.subject.horizon is not None:
-            quantity = phrases.level(record.response, record.subject)
+        noun = "mean"
         definition = f" = {record.say('min', 'max')} E[Y|X]"
     else:
-        noun, quantity = "effect", phrases.effect(record.subject.arms)
+        noun = "effect"
         definition = f", the {record.say('smallest', 'largest')} treatment effect"
     columns = [
         Column("term", "Target", [phrases.target(record.target, record.subject)], "text"),
@@ -136,10 +155,7 @@ def short(record: BoundRecord) -> Report:
     if record.source.formula is not None:
         lead.append(f"Formula: {shorten(record.source.formula, 400)}")
     lead += phrases.definitions(record.response, record.subject)
-    lead.append(
-        f"{phrases.confidence(methods.describe(record.method), record.alpha)}, some covariate "
-        f"profile has a {quantity} of at {record.say('most', 'least')} {shown(record)}."
-    )
+    lead.append(_verdict(record))
     title = f"{side} confidence bound on {record.target}{definition}"
     notes = [*_reading(record), *_details(record)]
     return Report(title, lead, Table(columns), notes, symbols=_SYMBOLS)

@@ -169,6 +169,7 @@ def subgroup(
         traits=traits.traits(design, reached.members) if some else (),
         path=np.array([shares, sign * means]),
         notes=reached.notes,
+        whole_test=whole.name(response, threshold, chosen.approximate) if passed else "",
     )
     return SubgroupResult(record)
 

@@ -57,6 +57,8 @@ class SubgroupRecord:
     """Some regions' shares of the table, and the means of their hidden rows."""
     notes: tuple[str, ...]
     cautions: tuple[str, ...] = ()
+    whole_test: str = ""
+    """The name of the test that the whole table passed, before any search."""
 
     @property
     def share(self) -> float:

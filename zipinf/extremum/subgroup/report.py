@@ -116,6 +116,9 @@ class SubgroupResult(Result):
     def _sentence(self) -> str:
         return words.sentence(self.record)
 
+    def _brief(self) -> list[str]:
+        return words.brief(self.record)
+
     def _cautions(self) -> list[str]:
         record = self.record
         method = methods.describe(record.method)

@@ -40,10 +40,23 @@ def _wagers(estimand: Estimand, threshold: float, alpha: float) -> Iterator[tupl
             yield values, min(bolder * best / widest, BOLDEST / (estimand.ceiling(m) - threshold))
 
 
+def _is_two_by_two(estimand: Estimand, threshold: float) -> bool:
+    """Whether the claim is of a binary response's effect against 0, under one chance for all."""
+    trial = estimand.trial
+    one_chance = trial is not None and trial.arms.least == trial.arms.most
+    return one_chance and estimand.binary and not threshold
+
+
+def name(estimand: Estimand, threshold: float, approximate: bool) -> str:
+    if approximate:
+        return "Student t"
+    return "Fisher exact" if _is_two_by_two(estimand, threshold) else "betting"
+
+
 def passes(estimand: Estimand, threshold: float, alpha: float) -> bool:
     """In finite samples."""
     trial = estimand.trial
-    if trial is None or trial.arms.least < trial.arms.most or threshold or not estimand.binary:
+    if trial is None or not _is_two_by_two(estimand, threshold):
         return _wins_bets(estimand, threshold, alpha)
     # Fisher's exact test: does the treated arm hold too few of the high values?
     high = estimand.y == (estimand.high if estimand.sign > 0 else estimand.low)

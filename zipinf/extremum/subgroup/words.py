@@ -6,7 +6,9 @@ from dataclasses import replace
 from zipinf.errors import shorten
 from zipinf.extremum import methods, phrases
 from zipinf.extremum.estimand import possible
+from zipinf.extremum.subgroup import whole
 from zipinf.extremum.subgroup.record import SubgroupRecord
+from zipinf.report.advice import Advice
 from zipinf.report.model import Column, Report, Table
 from zipinf.report.numbers import counted, percent, write
 
@@ -26,6 +28,10 @@ def _fits(record: SubgroupRecord) -> str:
     return phrases.describe_fits(record.first_rows, record.fits, "cut away", record.seed, *unused)
 
 
+def _test(record: SubgroupRecord) -> str:
+    return record.whole_test or methods.describe(record.method).label
+
+
 def sentence(record: SubgroupRecord) -> str:
     method = methods.describe(record.method)
     quantity = phrases.quantity(record.response, record.subject)
@@ -37,14 +43,23 @@ def sentence(record: SubgroupRecord) -> str:
         f"which keeps the chance of a false certificate to {percent(record.alpha)} {level}, in "
         "the Python package zipinf."
     )
-    return " ".join([text, *phrases.definitions(record.response, record.subject)])
+    if record.whole_test:
+        text = (
+            f"We showed that the {quantity} in the whole table is {_claim(record)}, by "
+            f"the {record.whole_test} test at the one-sided level "
+            f"{percent(whole.SHARE * record.alpha)}. That is the first step of a search for a "
+            "subgroup, in the Python package zipinf."
+        )
+    named = phrases.covariates([variable.name for variable in record.spec.variables])
+    return " ".join([text, *named, *phrases.definitions(record.response, record.subject)])
 
 
 def _details(record: SubgroupRecord) -> list[str]:
     rows = phrases.rows_and_range(record.rows, record.account, record.bounds)
+    method = replace(methods.describe(record.method), label=_test(record))
     return [
         f"{rows} Learner: {record.phrase}, {_fits(record)}.",
-        *phrases.test_and_trial(methods.describe(record.method), record.alpha, record.subject),
+        *phrases.test_and_trial(method, record.alpha, record.subject),
         *record.account.notes,
     ]
 
@@ -75,7 +90,7 @@ def _certified(record: SubgroupRecord) -> tuple[list[str], list[str]]:
     if record.cuts:
         notes.append("Nothing is claimed of the rows outside the group, nor that they differ.")
     if record.cuts and record.learner != "rule":
-        notes.append('Use .contains(rows) to place new rows, or learner="rule" for a simple rule.')
+        notes.append(Advice.CONTAINS)
     tested = (
         f"Descriptive only: the figure for the group is from its "
         f"{counted(record.candidate.tested_rows, 'held-out row')}, and flatters it, as the search "
@@ -107,8 +122,7 @@ def _not_certified(record: SubgroupRecord, places: int) -> tuple[list[str], list
         nearest += " That is too little evidence for any threshold."
     notes = [
         nearest,
-        "Such a group may still exist, and more rows could show it. Trying other thresholds, "
-        "learners or seeds until one passes voids the guarantee.",
+        f"Such a group may still exist, and more rows could show it. {Advice.NO_FISHING}",
     ]
     return verdict, notes
 
@@ -120,6 +134,13 @@ def _places(record: SubgroupRecord) -> int:
     if gap := abs(record.threshold - record.candidate.mean):
         places = max(places, min(1 - math.floor(math.log10(gap)), places + 6))
     return min(max(places, 0), 12)
+
+
+def brief(record: SubgroupRecord) -> list[str]:
+    verdict = (_certified(record) if record.found else _not_certified(record, _places(record)))[0]
+    test = phrases.briefly(record.response, record.subject, record.rows, _test(record))
+    described = ["The group's own mean is descriptive, and flatters it."] * (0 < record.share < 1)
+    return [*verdict, *test, *described]
 
 
 def short(record: SubgroupRecord) -> Report:

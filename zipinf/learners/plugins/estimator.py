@@ -23,6 +23,7 @@ from zipinf.learners.plugins.settings import (
 from zipinf.learners.plugins.weights import requests_weights, weight_argument
 from zipinf.learners.predictors import Predictor
 from zipinf.learners.tuning import inner_splits
+from zipinf.report.advice import Advice
 from zipinf.sample.kinds.classes import narrow
 from zipinf.sample.models import Model
 from zipinf.sample.sample import Sample
@@ -83,7 +84,7 @@ class Estimator(Learner):
         return (
             f"{type(owner).__name__} offers only some columns to each split ({name}={share!r}). "
             "It then predicts better with irrelevant columns that are correlated with relevant "
-            f'ones. Set {name}=1.0, or use learner="forest".'
+            f"ones. {Advice.ALL_COLUMNS}"
         )
 
     def learn(self, split: Split, model: Model) -> Predictor:

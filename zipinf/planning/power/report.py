@@ -9,6 +9,7 @@ import pandas as pd
 from zipinf.comparison.methods import METHODS
 from zipinf.comparison.power_curve import POWER_METHODS, plot_power
 from zipinf.planning.power.record import PowerRecord
+from zipinf.report.advice import Advice
 from zipinf.report.model import Column, Math, Report, Table
 from zipinf.report.numbers import counted, percent
 from zipinf.report.result import Result
@@ -76,7 +77,7 @@ class PowerResult(Result):
     def _cautions(self) -> list[str]:
         if not self.record.from_pilot:
             return []
-        return ["The gain is the pilot's noisy estimate. Plan with effect= if you can."]
+        return [f"The gain is the pilot's noisy estimate. {Advice.OWN_EFFECT}"]
 
     def _name(self) -> str:
         return METHODS[self.record.plan.method].name

@@ -11,6 +11,7 @@ import pandas as pd
 from zipinf.checks import Array
 from zipinf.multiplicity import ADJUSTMENTS, adjust
 from zipinf.report import plots
+from zipinf.report.advice import Advice
 from zipinf.report.combined.record import CombinedRecord
 from zipinf.report.model import Column, Report, Table
 from zipinf.report.numbers import counted
@@ -32,6 +33,7 @@ def _in_order(column: Column, order: list[int]) -> Column:
     return replace(
         column,
         limits=limits,
+        ends=None,
         values=moved(column.values),
         errors=moved(column.errors),
         resolution=moved(column.resolution),
@@ -121,7 +123,7 @@ class Combined(Result):
         stops = np.cumsum([len(column.values) for column in columns.values()])
         pieces = np.split(self._adjusted, stops[:-1])
         return {
-            name: replace(column, values=piece.tolist(), note=self._across())
+            name: replace(column, values=piece.tolist(), note=self._across(), gloss=None)
             for (name, column), piece in zip(columns.items(), pieces, strict=True)
         }
 
@@ -135,16 +137,32 @@ class Combined(Result):
             columns[name] = _in_order(column, [places.get(row, -1) for row in rows])
         return replace(next(iter(stubs.values())), values=rows), columns
 
+    def _legend(self, columns: dict[str, Column], export: bool) -> list[str]:
+        legends = {
+            name: [column.gloss if export and column.gloss is not None else column.note]
+            for name, column in columns.items()
+        }
+        notes = self._attributed({name: [*filter(None, own)] for name, own in legends.items()})
+        if self.record.value == "p_adjusted" and self.record.adjust is None and len(columns) > 1:
+            notes.append(f"There is no adjustment across the results. {Advice.ADJUST}")
+        return notes
+
+    def _brief(self) -> list[str]:
+        columns = self._lined_up()[1]
+        return [
+            f"Entries: {next(iter(columns.values())).header}.",
+            *self._legend(columns, export=True),
+            *self._attributed({name: part._brief() for name, part in self._parts.items()}),
+        ]
+
     def _short(self) -> Report:
         stub, columns = self._lined_up()
         named = [
-            replace(column, key=name, header=name, note="") for name, column in columns.items()
+            replace(column, key=name, header=name, note="", gloss=None)
+            for name, column in columns.items()
         ]
         first = next(iter(columns.values()))
-        legends = {name: [column.note] if column.note else [] for name, column in columns.items()}
-        notes = self._attributed(legends)
-        if self.record.value == "p_adjusted" and self.record.adjust is None and len(columns) > 1:
-            notes.append("There is no adjustment across the results. For one, give adjust=.")
+        notes = self._legend(columns, export=False)
         notes += self._attributed({name: part._setting() for name, part in self._parts.items()})
 
         reports = [part._short() for part in self._parts.values()]

@@ -20,6 +20,10 @@ class Effects(Numbers):
     horizon: float | None = None
     described: tuple[str, ...] = ()
     """What a report says of the outcome."""
+    tally: str = ""
+    """The same in a few words, such as " with 30 events"."""
+    censored_by: tuple[str, ...] = ()
+    """The variables that censoring depends on."""
 
     @property
     def contrast(self) -> tuple[str, str, str | None, float | None]:
