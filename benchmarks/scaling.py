@@ -28,6 +28,19 @@ def with_gaps(n):
     return data.assign(x0=data.x0.mask(data.index % 5 == 0), x1=data.x1.mask(data.index % 7 == 0))
 
 
+def panel(n):
+    return table(n).assign(unit=np.arange(n) // 10, year=np.arange(n) % 10)
+
+
+def imputed(n):
+    data = table(n)
+    return [data.assign(x0=data.x0 + number * data.x1 / 9) for number in range(5)]
+
+
+def trial(n):
+    return table(n).assign(arm=np.random.default_rng(2).integers(2, size=n))
+
+
 def test(data, formula="y ~ .", **options):
     return partial(zi.zipper, formula, data, n_jobs=1, **options)
 
@@ -81,6 +94,19 @@ WORK = {
     "Poisson": (ROWS, lambda n: test(table(n), "round(abs(y)) ~ .", family="poisson")),
     "ordinal": (FEW_ROWS, lambda n: test(table(n, classes=4), family="ordinal")),
     '`missing="keep"`': (ROWS, lambda n: test(with_gaps(n), missing="keep")),
+    "`absorb=`, units and years": (ROWS, lambda n: test(panel(n), absorb=["unit", "year"])),
+    "`absorb=`, Cox": (FEW_ROWS, lambda n: test(times(n), "Surv(y, died) ~ .", absorb="g")),
+    "`time=`": (ROWS, lambda n: test(table(n), time=np.arange(n))),
+    "competing risks": (
+        FEW_ROWS,
+        lambda n: test(times(n).assign(died=np.arange(n) % 3), "Surv(y, died) ~ .", cause=1),
+    ),
+    "five imputed tables": (ROWS, lambda n: test(imputed(n))),
+    "`fit`": (ROWS, lambda n: partial(zi.fit, "y ~ .", table(n))),
+    "`importance`, a trial": (
+        ROWS,
+        lambda n: partial(zi.importance, "y ~ .", trial(n), treatment="arm", propensity=0.5),
+    ),
     "`importance`": (ROWS, lambda n: partial(zi.importance, "y ~ .", table(n))),
     "`importance`, logistic": (
         ROWS,

@@ -36,6 +36,21 @@ def analyses(table, **options):
     ]
 
 
+def study_designs(table, **options):
+    options |= {"folds": 3}
+    trial = {"treatment": np.arange(len(table)) % 2, "propensity": 0.5, "repeats": 1}
+    fitted = zi.fit("y ~ a", table.assign(a=table.a + 1), learner=TREE)
+    results = [
+        zi.zipper("y ~ a + b", table, learner="lasso", absorb="g", repeats=1, **options),
+        zi.zipper("y ~ a + b", table, learner=TREE, time=np.arange(len(table)), gap=2, **options),
+        zi.importance("y ~ a + b", table, learner=TREE, **trial, **options),
+        zi.zipper("Surv(k, k %% 3) ~ a", table, learner=TREE, cause=1, horizon=9, **options),
+        zi.zipper("y ~ a", [table, table.assign(a=table.a + table.b / 9)], learner=TREE, **options),
+        zi.compare({"old": fitted, "new": ("y ~ b", TREE)}, table, by="g", repeats=1, **options),
+    ]
+    return [result.tidy() for result in results]
+
+
 def assert_equal(left, right):
     assert [a.equals(b) for a, b in zip(left, right, strict=True)] == [True] * len(left)
 
@@ -202,7 +217,9 @@ def test_dask(cluster, tmp_path):
     with joblib.parallel_config("dask"):
         assert os.getpid() not in processes()
         remote = analyses(table[:120])
+        designed = study_designs(table[:120])
     assert_equal(remote, analyses(table[:120], n_jobs=1))
+    assert_equal(designed, study_designs(table[:120], n_jobs=1))
 
     learner = FatalOnce(tmp_path / "died")
     with joblib.parallel_config("dask"):

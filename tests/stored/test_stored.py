@@ -119,10 +119,11 @@ def test_a_result_that_was_stored_without_effects_says_so():
         old.effects()
 
 
-def test_fitted_models_effects_and_validations_open_whole():
+@pytest.mark.parametrize(("file", "count"), [("0.3-models", 11), ("0.3-designs", 13)])
+def test_models_and_study_designs_open_whole(file, count):
     """Each is stored with a member's name, and what that gave."""
-    results, table = stored("0.3-models"), make_table(20)
-    assert len(results) == 11
+    results, table = stored(file), make_table(20)
+    assert len(results) == count
     for result, member, figures in results:
         found = (
             result.predict(table)
@@ -132,3 +133,14 @@ def test_fitted_models_effects_and_validations_open_whole():
         np.testing.assert_allclose(found, figures, rtol=1e-9)
         assert "toprule" in result.summary().to_latex()
         assert result.plot().has_data()
+
+
+def test_stored_panels_series_and_trials_are_retested_and_still_described():
+    results = [result for result, _, _ in stored("0.3-designs")]
+    zippers = [result for result in results if isinstance(result, zi.ZipperResult)]
+    assert len(zippers) == 4
+    for result in zippers:
+        np.testing.assert_allclose(result.retest(alpha=0.1).tidy().p_value, result.tidy().p_value)
+    sentences = " ".join(result.sentence() for result in results)
+    for words in ("within levels of g", "gap of 2", "each arm's Kaplan-Meier", "Fisher exact"):
+        assert words in sentences
