@@ -1,3 +1,5 @@
+import gc
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -9,16 +11,19 @@ from zipinf.learners.base import Learner
 plt.switch_backend("agg")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
+# A full collection walks every object of the libraries, and by default comes very often.
+gc.set_threshold(50_000)
+FAT = zi.datasets.bodyfat()
 
 
 @pytest.fixture
 def fat():
-    return zi.datasets.bodyfat()
+    return FAT.copy()
 
 
 @pytest.fixture(autouse=True)
 def _names_for_docstrings(doctest_namespace):
-    doctest_namespace.update(zi=zi, np=np, fat=zi.datasets.bodyfat())
+    doctest_namespace.update(zi=zi, np=np, fat=FAT.copy())
     yield
     plt.close("all")
 

@@ -229,7 +229,6 @@ def test_an_option_as_it_is_offered(call, formula, options, hint, also):
             "y ~ cut(a, unique(c(-9, 0, 0, 9)))",
         ),
         (zi.zipper, "y ~ I(g == c('u', 'v'))", {}, "x %in% c(...)", "y ~ I(g %in% c('u', 'v'))"),
-        (zi.zipper, TIMES + " + strata(g)", {}, "factor(x)", TIMES + " + factor(g)"),
         (
             zi.zipper,
             "grade ~ a",
@@ -315,6 +314,7 @@ def test_a_choice_is_left_blank(call, formula, options, hint, choice, mended):
         (zi.zipper, TIMES + " + cluster(site)", {}, "cluster=", TIMES, {"cluster": "site"}),
         (zi.zipper, "y ~ is.na(patchy)", {}, 'missing="keep"', "y ~ patchy", {"missing": "keep"}),
         (zi.zipper, TIMES, {"strata": "g"}, "absorb=", "", {"strata": LEAVE_OUT, "absorb": "g"}),
+        (zi.zipper, TIMES + " + strata(g)", {}, "absorb=", TIMES, {"absorb": "g"}),
         (zi.zipper, TIMES, {"strata": "g"}, "weights=", "", {"weights": np.ones(200)}),
         (zi.zipper, TIMES, {"horizon": 0.5}, "later horizon=", "", {"horizon": 3}),
         (zi.zipper, TIMES, {"horizon": TABLE.time.max()}, "earlier horizon=", "", {"horizon": 3}),

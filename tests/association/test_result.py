@@ -112,7 +112,7 @@ def test_each_effect_has_the_digits_that_its_interval_needs():
     result = zi.importance("y ~ a + b", table)
     lines = result.to_markdown(tabular=True).splitlines()[2:]
     for line, (_, row) in zip(lines, result.effects().iterrows(), strict=True):
-        printed = [float(cell) for cell in line.split("|")[2:5]]
+        printed = [float(one.strip("(,)")) for one in line.split("|")[2].split()]
         exact = row[["effect", "conf_low", "conf_high"]].to_numpy(float)
         np.testing.assert_allclose(printed, exact, atol=(row.conf_high - row.effect) / 20)
 

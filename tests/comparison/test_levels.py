@@ -1,5 +1,6 @@
 """Seeded simulations: a quick subset of benchmarks/zipper_study.py."""
 
+import re
 from functools import partial
 
 import numpy as np
@@ -16,8 +17,14 @@ def rejections(study):
     return (study.tidy().rejection_rate * study.runs).round().to_numpy()
 
 
-QUICK = [name for name, case in designs.NULLS.items() if not case.slow and "5,000" not in name]
-QUICK.append("balanced classes, any of 20 noise columns")
+# Of each run of sizes or of events, the study alone has the large and the middle ones.
+LEFT_TO_THE_STUDY = re.compile(r"5,000|n = 500|\b(10|30) events")
+QUICK = [
+    name
+    for name, case in designs.NULLS.items()
+    if not case.slow and not LEFT_TO_THE_STUDY.search(name)
+]
+QUICK += ["linear, n = 500", "3% events, n = 500", "balanced classes, any of 20 noise columns"]
 
 
 @pytest.mark.parametrize("name", QUICK)

@@ -10,6 +10,7 @@ from sklearn.linear_model import LassoLars
 import zipinf as zi
 from tests.helpers import held_out, matrix
 from zipinf.learners import lasso
+from zipinf.sample.kinds.numbers import Numbers
 from zipinf.variance.products import Products
 
 
@@ -70,6 +71,16 @@ def test_the_lasso_of_nearly_collinear_columns_is_that_of_lars(rows):
     expected = LassoLars(1e-3, fit_intercept=False).fit(x, y).coef_
     assert lasso._descend(np.asfortranarray(x), y, 1e-3, np.zeros(30)) is None
     np.testing.assert_allclose(lasso._exact(x, y, 1e-3), expected, atol=1e-5)
+
+
+def test_the_lasso_meets_its_own_tolerance_at_the_smallest_penalty():
+    table = logistic(300, 4)
+    z, y = table.drop(columns="y").to_numpy().T, 9 * table.x0.to_numpy() + table.y.to_numpy()
+    descent = lasso.Descent(z, y, np.ones(300), Numbers())
+    for penalty in np.geomspace(9, 9e-4, 42):
+        descent.solve(penalty)
+    expected = LassoLars(penalty).fit(z.T, y).coef_
+    np.testing.assert_allclose(descent.slopes[0], expected, atol=0.02 * penalty)
 
 
 def test_products_act_as_the_design_that_they_stand_for():

@@ -32,7 +32,7 @@ def test_risks_equal_those_of_coxph_and_csc(case):
 
 def test_a_cox_models_printed_equation_gives_its_risks():
     model = zi.fit("Surv(time, any) ~ a + g", OLD, horizon=3)
-    lines = model.to_markdown(tabular=True).splitlines()[2:]
+    lines = model.to_markdown(tabular=True, columns="estimate").splitlines()[2:]
     slopes = [float(line.split("|")[2]) for line in lines]
     sign, shift, survival = re.search(r"exp\(η (.) (\S+)\).* S is (\S+) at", prose(model)).groups()
     eta = np.column_stack([NEW.a, NEW.g == "v", NEW.g == "w"]) @ slopes

@@ -188,7 +188,7 @@ def test_the_order_of_classes_is_read_from_levels_or_numbers(formula, labels):
         (TIMES, {"criterion": "mae"}, 'does not suit a time to event.*"c_index"'),
         (TIMES + " - 1", {}, "Remove the `- 1`"),
         (TIMES + " + offset(o)", {}, "as a predictor"),
-        (TIMES + " + strata(g)", {}, "stratified Cox"),
+        (TIMES + " + strata(g)", {}, "absorb="),
         (TIMES + " + cluster(site)", {}, "cluster="),
         (TIMES, {"learner": sm.PHReg, "weights": "w"}, "cannot take them"),
         ("Surv(time, grade) ~ a", {}, "competing risks"),

@@ -118,6 +118,8 @@ SPELLINGS = {
     "objects": lambda dates: dates.dt.date,
     "iso": lambda dates: dates.dt.strftime("%Y-%m-%d"),
     "months": lambda dates: dates.dt.strftime("%b %Y"),
+    "named month": lambda dates: dates.dt.strftime("%d %b %Y"),
+    "written out": lambda dates: dates.dt.strftime("%B %d, %Y"),
     "day first": lambda dates: (dates + pd.Timedelta(days=14)).dt.strftime("%d/%m/%Y"),
     "month first": lambda dates: dates.dt.strftime("%m/%d/%Y"),
 }

@@ -122,10 +122,7 @@ _MISSING = "Rows with missing cells are dropped. " + KEEPING
 REFUSED = {
     "Surv": "Surv(time, event) must be the whole left side of the formula.",
     "cbind": "cbind(successes, failures) must be the whole left side of the formula.",
-    "strata": (
-        "A stratified Cox model is not supported. To give each level a hazard of its own, in "
-        "proportion to the others', enter the variable as factor(x)."
-    ),
+    "strata": "To give each level its own baseline hazard, use the option absorb=.",
     **dict.fromkeys(("cluster", "frailty"), "For grouped rows, use the option cluster=."),
     "tt": "Effects that change with time are not supported. Try several values of horizon=.",
     "given": "given(predictions) must be the whole right side of a formula, in compare().",

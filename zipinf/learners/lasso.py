@@ -79,8 +79,8 @@ class Descent:
         self.z = np.ascontiguousarray(z)
         self.weights = weights / weights.sum()
         self.is_plain = kind.is_plain
-        self.collinear = False
-        """Whether descent has proved slow."""
+        self.stalled = False
+        """Whether descent has proved too slow or too coarse."""
         self.likelihood = kind.likelihood(y) or _Squares(y)
         if len(kind.classes) > 2:
             self.likelihood = _Softmax(y, len(kind.classes))
@@ -127,8 +127,8 @@ class Descent:
         if len(working):
             columns = (z - centre[:, None]) * root
             problem = columns.T, (response - level) * root, penalty
-            found = None if self.collinear else _descend(*problem, slopes)
-            self.collinear = found is None
+            found = None if self.stalled else _descend(*problem, slopes)
+            self.stalled = found is None
             slopes = _exact(*problem) if found is None else found
         self.slopes[equation, working] = slopes
         self.intercepts[equation] = level - centre @ slopes
@@ -180,7 +180,11 @@ class _Softmax(Likelihood):
 
 
 def _descend(x: Array, y: Array, penalty: float, start: Array) -> Array | None:
-    """The slopes that minimise |y - x b|² / 2n + penalty Σ|b|, unless that takes too long."""
+    """The slopes that minimise |y - x b|² / 2n + penalty Σ|b|.
+
+    None if that takes too long, or if the start already meets scikit-learn's tolerance, which at
+    small penalties is coarser than ours.
+    """
     from sklearn import config_context
     from sklearn.linear_model import lasso_path
 
@@ -197,7 +201,7 @@ def _descend(x: Array, y: Array, penalty: float, start: Array) -> Array | None:
             return_n_iter=True,
             random_state=_UNUSED_GENERATOR,
         )
-    return slopes[:, 0] if sweeps[0] < most else None
+    return slopes[:, 0] if 0 < sweeps[0] < most else None
 
 
 def _exact(x: Array, y: Array, penalty: float) -> Array:

@@ -13,7 +13,8 @@ from zipinf.tables.table import Table
 
 _LOOKS_DATED = re.compile(
     r"\s*(\d{4}[-/.]\d\d?\b|\d{4}[- ]?Q[1-4]"
-    r"|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\2\d\d|[A-Za-z]{3,9}[- ]\d{4})"
+    r"|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\2\d\d"
+    r"|(\d\d? )?[A-Za-z]{3,9}( \d\d?,)?[- ]\d{4})"
 )
 _QUARTER = re.compile(r"^(\d{4})[- ]?Q([1-4])$")
 _FORMATS = (
@@ -26,6 +27,7 @@ _FORMATS = (
         for clock in ("", " %H:%M", " %H:%M:%S")
     ),
     *("%b %Y", "%B %Y", "%b-%Y"),
+    *("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 )
 # Steps are even if this share lie this near the median, as do months, and days without weekends.
 _EVEN_SHARE, _EVEN_WITHIN = 0.7, 0.15
