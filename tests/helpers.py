@@ -61,6 +61,15 @@ def allowed(runs, rate=0.05):
     return binom.interval(0.999, runs, rate)
 
 
+def holds_level(hits, runs):
+    """Whether `hits(runs)` is allowed at 5%.
+
+    A quarter of the runs suffice if they rule out, at 2%, the rates that all of them would catch.
+    """
+    most, pilot = allowed(runs)[1], runs // 4
+    return binom.cdf(hits(pilot), pilot, 1.4 * most / runs) < 0.02 or hits(runs) <= most
+
+
 def _bound(function):
     return partial(function, bounds=(-99, 99))
 

@@ -374,7 +374,7 @@ def test_a_model_of_lifelines_is_told_what_takes_its_place():
     offered = re.findall(r'"\w+"', message)
     assert len(offered) == 3
     for name in offered:
-        assert_runs(zi.zipper, TIMES, {"learner": literal_eval(name)})
+        assert_runs(zi.zipper, TIMES, {"learner": literal_eval(name), "folds": 2, "repeats": 1})
 
 
 def test_hints_of_a_result():

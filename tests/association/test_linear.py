@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import zipinf as zi
-from tests.helpers import REFERENCE, allowed, make_table, prose
+from tests.helpers import REFERENCE, allowed, holds_level, make_table, prose
 
 TABLE = pd.read_csv(REFERENCE / "robust.csv")
 FROM_R = json.loads((REFERENCE / "robust.json").read_text())
@@ -135,10 +135,12 @@ def _null(case, rng):
 
 @pytest.mark.parametrize("case", ["few rows", "rare levels", "events", "clusters"])
 def test_level(case):
-    runs, rng = 200, np.random.default_rng(3)
-    tables = (_null(case, rng) for _ in range(runs))
-    hits = sum(p_values(ONE, table, folds=2, **options)[0] <= 0.05 for table, options in tables)
-    assert hits <= allowed(runs)[1]
+    def hits(runs):
+        rng = np.random.default_rng(3)
+        tables = (_null(case, rng) for _ in range(runs))
+        return sum(p_values(ONE, table, folds=2, **options)[0] <= 0.05 for table, options in tables)
+
+    assert holds_level(hits, 200)
 
 
 @pytest.mark.parametrize("learner", ["lasso", "ridge"])

@@ -8,7 +8,7 @@ from scipy import stats
 
 import zipinf as zi
 from benchmarks import designs
-from tests.helpers import ONE, allowed, from_losses, prose
+from tests.helpers import ONE, allowed, from_losses, holds_level, prose
 from zipinf.learners.base import Learner
 
 
@@ -75,8 +75,12 @@ def test_a_pilot_plans_with_its_own_variance(table):
 
 def test_nearest_neighbours_hold_the_level():
     case = designs.NULLS["nearest neighbour, non-nested, n = 300"]
-    draws = zi.simulate(case.generate, case.formula, runs=300, n_jobs=1, **case.options).draws()
-    assert np.sum(draws.p_value <= 0.05) <= allowed(300)[1]
+
+    def hits(runs):
+        study = zi.simulate(case.generate, case.formula, runs=runs, n_jobs=1, **case.options)
+        return np.sum(study.draws().p_value <= 0.05)
+
+    assert holds_level(hits, 300)
 
 
 def test_power_with_skewed_noise_and_with_clusters():

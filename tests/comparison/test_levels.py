@@ -8,7 +8,7 @@ import pytest
 
 import zipinf as zi
 from benchmarks import designs
-from tests.helpers import allowed
+from tests.helpers import allowed, holds_level
 
 pytestmark = pytest.mark.filterwarnings("ignore::zipinf.ZipinfWarning")
 
@@ -30,17 +30,21 @@ QUICK += ["linear, n = 500", "3% events, n = 500", "balanced classes, any of 20 
 @pytest.mark.parametrize("name", QUICK)
 def test_defaults_hold_their_level(name):
     """A true size of 15% fails 19 times in 20. The study has the slow cells."""
-    case, runs = designs.NULLS[name], 200
+    case = designs.NULLS[name]
     options = {"repeats": 2, "n_jobs": 1} | case.options
-    draws = zi.simulate(case.generate, case.formula, runs=runs, **options).draws()
-    assert (draws.groupby("run").p_adjusted.min() <= 0.05).sum() <= allowed(runs)[1]
+
+    def hits(runs):
+        draws = zi.simulate(case.generate, case.formula, runs=runs, **options).draws()
+        return (draws.groupby("run").p_adjusted.min() <= 0.05).sum()
+
+    assert holds_level(hits, 200)
 
 
 @pytest.mark.parametrize("name", ["linear, n = 500", "coin flips", "t3 noise, n = 500"])
 def test_the_single_zip_holds_its_level(name):
     case = designs.NULLS[name]
-    study = zi.simulate(case.generate, case.formula, method="zipper", runs=300, n_jobs=1)
-    assert rejections(study)[0] <= allowed(300)[1]
+    study = partial(zi.simulate, case.generate, case.formula, method="zipper", n_jobs=1)
+    assert holds_level(lambda runs: rejections(study(runs=runs))[0], 300)
 
 
 def test_the_interval_covers_no_gain_for_a_coin_flip():

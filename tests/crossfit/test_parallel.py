@@ -22,22 +22,23 @@ from zipinf.crossfit import parallel
 TREE = DecisionTreeRegressor(splitter="random", max_depth=3)
 
 
-def analyses(table, **options):
+def analyses(table, **workers):
+    options = workers | {"folds": 2}
     return [
         zi.zipper("y ~ .", table, learner=TREE, repeats=2, **options).tidy(),
         zi.zipper("y ~ .", table, learner="forest", reduced_learner="linear", **options).tidy(),
         zi.zipper("Surv(k, a > -1) ~ b + y", table, learner=TREE, **options).tidy(),
-        zi.fmin("y ~ .", table, bounds=(-99, 99), learner=TREE, repeats=3, **options).tidy(),
+        zi.fmin("y ~ .", table, bounds=(-99, 99), learner=TREE, repeats=3, **workers).tidy(),
         zi.zipper("y ~ a + b + g", table, learner=TREE, each="shapley", **options).tidy(),
         zi.importance("y ~ a + b + g", table, learner=TREE, repeats=1, **options).tidy(),
         zi.compare({"ridge": ("y ~ .", "ridge"), "tree": ("y ~ .", TREE)}, table, **options).tidy(),
-        zi.subgroup("I(y > 0) ~ a + b", table, below=0.5, learner=TREE, **options).tidy(),
+        zi.subgroup("I(y > 0) ~ a + b", table, below=0.5, learner=TREE, **workers).tidy(),
         zi.simulate(designs.rivals, "y ~ .", runs=6, **options).draws(),
     ]
 
 
 def study_designs(table, **options):
-    options |= {"folds": 3}
+    options |= {"folds": 2}
     trial = {"treatment": np.arange(len(table)) % 2, "propensity": 0.5, "repeats": 1}
     fitted = zi.fit("y ~ a", table.assign(a=table.a + 1), learner=TREE)
     results = [

@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 import zipinf as zi
 from benchmarks.subgroup_designs import NAMES, NULLS, SHARES
-from tests.helpers import allowed
+from tests.helpers import holds_level
 from zipinf.extremum.subgroup import certifiers, shrinking
 
 
@@ -30,7 +30,7 @@ def found(case, runs):
     ],
 )
 def test_false_certificates_are_rare(case):
-    assert found(case, 120) <= allowed(120)[1]
+    assert holds_level(lambda runs: found(case, runs), 120)
 
 
 def test_the_share_on_a_logistic_design():

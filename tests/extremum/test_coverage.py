@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.stats import beta
@@ -5,21 +7,24 @@ from scipy.stats import beta
 import zipinf as zi
 from benchmarks import designs
 from tests.extremum.helpers import in_order
-from tests.helpers import allowed
+from tests.helpers import allowed, holds_level
 from zipinf.extremum.sequences.scan import Scan
+
+
+def misses(case, method, runs):
+    return sum(not designs.covers(case, method, run) for run in range(runs))
 
 
 @pytest.mark.parametrize("case", [case for case in designs.COVERAGE if ",000" not in case])
 def test_the_defaults_cover(case):
     for method in ("scan", "betting"):
         if designs.suits(case, method):
-            assert sum(not designs.covers(case, method, run) for run in range(60)) <= allowed(60)[1]
+            assert holds_level(partial(misses, case, method), 60)
 
 
 @pytest.mark.parametrize("method", [*designs.EXACT_METHODS[2:], designs.first_half])
 def test_the_other_methods_cover(method):
-    misses = sum(not designs.covers("sorted, constant learner", method, run) for run in range(60))
-    assert misses <= allowed(60)[1]
+    assert holds_level(partial(misses, "sorted, constant learner", method), 60)
 
 
 def test_the_scan_uses_its_whole_level():

@@ -27,10 +27,13 @@ from tests.helpers import allowed, make_table, prose
 from tests.sample.tables import outcomes
 from zipinf.learners.linear import one_split
 
+# LightGBM 4.6 draws this needless warning from scikit-learn 1.6.
+pytestmark = pytest.mark.filterwarnings("ignore:.*X does not have valid feature names")
+
 
 @pytest.mark.parametrize("learner", ["smooth", "stack"])
 def test_a_far_row_gets_a_sane_prediction(learner, fat):
-    result = zi.zipper("siri ~ .", fat, learner=learner, n_jobs=1)
+    result = zi.zipper("siri ~ .", fat, learner=learner, groups={"abdomen": ["abdomen"]}, n_jobs=1)
     assert result.predictions().sub(fat.siri, axis=0).abs().max().max() < 20
     assert result.tidy().set_index("term").p_adjusted["abdomen"] < 0.05
 

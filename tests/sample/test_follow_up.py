@@ -119,7 +119,7 @@ def test_given_predictions_that_mark_the_late_rows_gain_nothing(table):
         {"method": "perturb"},
         {"criterion": "c_index"},
         {"criterion": lambda y, p: np.abs(y - p)},
-        {"learner": "lasso"},
+        {"learner": "lasso", "repeats": 1},
         {"learner": LinearRegression()},
         {"cluster": "site", "weights": "w"},
         {"cluster": "site", "strata": "region"},

@@ -48,7 +48,11 @@ def fit(learner: Learner, split: Split, model: Model, quantile: float | None = N
         indicators = [gap.indicator for gap in sample.gaps]
         bare = Model.of(np.setdiff1d(model.columns, indicators), model.intercept)
         try:
-            return _learn(learner, *adapt(learner, split, allow_nan=True), bare)
+            fitted = _learn(learner, *adapt(learner, split, allow_nan=True), bare)
+            # Some learn from NaN, and refuse it only when they predict.
+            with_gaps = split.train[split.x_train(np.array(indicators)).argmax(axis=0)]
+            fitted.predict(sample.as_new(with_gaps))
+            return fitted
         except ValueError as error:
             # An estimator's tags cannot say which columns or settings allow NaN.
             if "NaN" not in str(error):
