@@ -14,6 +14,7 @@ from zipinf.errors import DataError, listing
 from zipinf.tables import text
 from zipinf.tables.frames import as_series
 from zipinf.tables.names import spell
+from zipinf.variance.units import codes
 
 _NUMERIC = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
 _CODES = {-99, -999, -9999, -99999, -999.9, -999.99, 999, 9999, 99999, 999999, 999.9}
@@ -39,7 +40,7 @@ class Column:
     @cached_property
     def codes(self) -> Array:
         """Its values as 0, 1, ..., and -1 for a missing cell."""
-        return pd.Series(self.values, copy=False).factorize()[0]
+        return codes(self.values)
 
     def take(self, rows: Array | None) -> Array | pd.Categorical:
         return self.values if rows is None else self.values[rows]

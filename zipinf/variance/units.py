@@ -11,10 +11,13 @@ import scipy
 from zipinf.checks import Array
 from zipinf.variance import cosines
 
+# A hash table that grows with the levels stays in the cache. One sized for the rows does not.
+_FIRST_LEVELS = 1024
+
 
 def codes(labels: Array | pd.Categorical) -> Array:
     """Labels as 0, 1, ... in order of first appearance, so that their spelling does not matter."""
-    return pd.Series(labels, copy=False).factorize()[0]
+    return pd.factorize(labels, size_hint=_FIRST_LEVELS)[0]
 
 
 def variance(influence: Array) -> Array:
@@ -89,7 +92,7 @@ class Units:
         if self.serial:
             kept, cluster = np.unique(self.of_rows[rows], return_inverse=True)
         elif self.cluster is not None:
-            cluster, kept = pd.factorize(self.cluster[rows])
+            cluster, kept = pd.factorize(self.cluster[rows], size_hint=_FIRST_LEVELS)
         weights = self.weights
         if weights is not None:
             weights = weights[rows] / weights[rows].mean()
@@ -191,7 +194,7 @@ class Units:
         totals = self.as_independent(self.totals(scores, axis=1), axis=1)
         return totals.mT @ totals
 
-    @property
+    @cached_property
     def share_of_freedom(self) -> float:
         """Of n - 1 degrees of freedom, n less the strata are left: each mean costs one.
 

@@ -110,6 +110,9 @@ class Linear(Learner):
             solve = many_splits.least_squares
         bases = dict(families(models))
         answers = [solve(splits, base, [models[i].drop for i in bases[base]]) for base in bases]
+        if len(bases) > 2:
+            # A family's predictions take less room than its unfinished work.
+            answers = [iter(list(answer)) for answer in answers]
         order = np.argsort(np.concatenate([*bases.values()]))
         for _ in splits:
             # zip() would keep its first tuple, and with it a fold's predictions, to the end.

@@ -188,7 +188,8 @@ class Regression:
         padding = np.eye(constraints.shape[2]) * ~constraints.any(axis=1)[:, None]
         pulls = np.linalg.solve(pulls @ constraints + padding, pulls)
         inverse /= weights.mean() / self.weights.mean()
-        group = max(1, _CACHED_CELLS // weights.size, 32 // len(weights))
+        predictors = len(weights) * shape[0]
+        group = max(1, _CACHED_CELLS // (predictors * weights.shape[1]), 32 // predictors)
 
         def project(theta: Array) -> Array:
             return theta - theta @ constraints @ pulls

@@ -117,8 +117,9 @@ class Multinomial(Likelihood):
     def shares(eta: Array) -> Array:
         """The probabilities of every class but the first."""
         top = eta.max(axis=-2, keepdims=True, initial=0)
-        odds = np.exp(eta - top)
-        odds /= np.exp(-top) + odds.sum(axis=-2, keepdims=True)
+        odds = eta - top
+        np.exp(odds, out=odds)
+        odds *= 1 / (np.exp(-top) + odds.sum(axis=-2, keepdims=True))
         return odds
 
     def loss(self, eta: Array, weights: Array) -> float:
