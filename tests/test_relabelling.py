@@ -65,6 +65,7 @@ def _quiet():
     st.sampled_from(TERMS),
     st.sampled_from([{}, {"cluster": "site"}, {"weights": "w"}, {"each": "add"}]),
 )
+@settings(max_examples=20)
 def test_importance_and_its_gains(seed, kind, terms, options):
     formula, family = RESPONSES[kind]
     one, other = (

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.dummy import DummyRegressor
 
 import zipinf as zi
-from tests.helpers import allowed, prose
+from tests.helpers import allowed, holds_level, prose
 from zipinf.association.directions import neighbours
 from zipinf.multiplicity import simes
 from zipinf.variance import signflip
@@ -66,7 +66,7 @@ def test_a_group_of_many_columns(columns, shape):
     table = pd.DataFrame(rng.normal(size=(500, 2 * columns))).add_prefix("p")
     groups = {"left": list(table.columns[:columns]), "right": list(table.columns[columns:])}
     table["y"] = 2 * np.abs(table.p3) + rng.normal(size=500)
-    found = zi.importance("y ~ .", table, groups=groups, learner="smooth").tidy()
+    found = zi.importance("y ~ .", table, groups=groups, learner="smooth", folds=3).tidy()
     assert found["shape"][0] == shape
     assert found.p_value[0] < 1e-4 < found.p_value[1]
 
@@ -98,13 +98,13 @@ def test_a_variable_of_the_groups_is_not_tested_given_their_code():
 
 
 def test_the_guard_keeps_a_shared_step_from_passing_for_an_effect():
-    runs, rng, hits = 100, np.random.default_rng(1), 0
-    for _ in range(runs):
+    def rejects(rng):
         a, b, e, f = rng.normal(size=(4, 150))
         step = 2.5 * (a > 0) * (b > 0)
         table = {"a": a, "b": b, "x": step + 0.7 * e, "y": step + f}
-        hits += find(table, folds=2).p_value <= 0.05
-    assert hits <= allowed(runs)[1]
+        return find(table, folds=2).p_value <= 0.05
+
+    assert holds_level(lambda runs: sum(map(rejects, [np.random.default_rng(1)] * runs)), 100)
 
 
 def test_clusters_hold_the_level():

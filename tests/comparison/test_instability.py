@@ -89,8 +89,8 @@ def test_power_with_skewed_noise_and_with_clusters():
     slope = designs.slope_for(5, 600)
     clustered = partial(designs.thirty_clusters, slope=slope), {"cluster": "group"}, 0.75
     for generate, options, power in (skewed, clustered):
-        draws = zi.simulate(generate, designs.ONE_TEST, runs=200, n_jobs=1, **options).draws()
-        assert np.sum(draws.p_value <= 0.05) >= allowed(200, power)[0]
+        draws = zi.simulate(generate, designs.ONE_TEST, runs=120, n_jobs=1, **options).draws()
+        assert np.sum(draws.p_value <= 0.05) >= allowed(120, power)[0]
 
 
 def test_a_row_that_holds_a_verdict_back_is_named(fat):

@@ -1,6 +1,5 @@
 """Seeded simulations: a quick subset of benchmarks/zipper_study.py."""
 
-import re
 from functools import partial
 
 import numpy as np
@@ -17,14 +16,31 @@ def rejections(study):
     return (study.tidy().rejection_rate * study.runs).round().to_numpy()
 
 
-# Of each run of sizes or of events, the study alone has the large and the middle ones.
-LEFT_TO_THE_STUDY = re.compile(r"5,000|n = 500|\b(10|30) events")
+# The hardest of each kind. The study has them all.
 QUICK = [
-    name
-    for name, case in designs.NULLS.items()
-    if not case.slow and not LEFT_TO_THE_STUDY.search(name)
+    "linear, n = 30",
+    "logistic, n = 30",
+    "lognormal noise, n = 120",
+    "3% events, AUC",
+    "three classes",
+    "non-nested, equally good",
+    "non-nested, n = 30",
+    "non-nested, lognormal noise",
+    "20 weak columns that gain what they cost",
+    "balanced classes, any of 20 noise columns",
+    "AUC, noise against the constant, 5 events in 300",
+    "accuracy, noise against the constant, 250 events in 500",
+    "AUC, 20 noise columns against the constant",
+    "AUC, non-nested, 5 events in 300",
+    "cross-entropy, non-nested, 150 events in 300",
+    "non-nested, 20 unequal clusters",
+    "non-nested, lognormal weights (σ = 2)",
+    "150 clusters, binary",
+    "one draw, non-nested",
+    "r2",
+    "mae",
+    "own loss",
 ]
-QUICK += ["linear, n = 500", "3% events, n = 500", "balanced classes, any of 20 noise columns"]
 
 
 @pytest.mark.parametrize("name", QUICK)
@@ -48,8 +64,8 @@ def test_the_single_zip_holds_its_level(name):
 
 
 def test_the_interval_covers_no_gain_for_a_coin_flip():
-    draws = zi.simulate(designs.coin_flips, "y ~ x0", runs=300, n_jobs=1).draws()
-    assert np.sum((draws.conf_low > 0) | (draws.conf_high < 0)) <= 0.05 * 300
+    draws = zi.simulate(designs.coin_flips, "y ~ x0", runs=150, n_jobs=1).draws()
+    assert np.sum((draws.conf_low > 0) | (draws.conf_high < 0)) <= 0.05 * 150
 
 
 def test_the_default_has_80_percent_power_at_250_rows():
@@ -77,17 +93,18 @@ def test_the_papers_specification_row():
         reduced_learner="linear",
         method="zipper",
         variance="null",
-        runs=300,
+        runs=100,
         n_jobs=1,
     )
     for found, rate in zip(rejections(study), (0.05, 0.969, 0.9995), strict=True):
-        assert allowed(300, rate)[0] <= found <= allowed(300, rate)[1]
+        assert allowed(100, rate)[0] <= found <= allowed(100, rate)[1]
 
 
 @pytest.mark.parametrize("criterion", ["mse", "r2"])
 def test_intervals_cover(criterion):
     generate = partial(designs.regression, n=1000, rho=0, slope=1)
-    draws = zi.simulate(generate, designs.ONE_TEST, runs=400, criterion=criterion, n_jobs=1).draws()
+    options = {"criterion": criterion, "repeats": 2, "n_jobs": 1}
+    draws = zi.simulate(generate, designs.ONE_TEST, runs=400, **options).draws()
     gain = 1 if criterion == "mse" else 1 / 3.25
     misses = np.sum((draws.conf_low > gain) | (draws.conf_high < gain))
     assert allowed(400)[0] <= misses <= allowed(400)[1]

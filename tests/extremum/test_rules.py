@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
@@ -63,7 +63,6 @@ def patients(seed, n, column="plain"):
     return pd.DataFrame({"x": COLUMNS[column](x), "z": z, "g": g, "y": y})
 
 
-@settings(max_examples=80)
 @given(
     st.integers(0, 10**6),
     st.sampled_from(list(COLUMNS)),

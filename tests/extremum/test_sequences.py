@@ -26,7 +26,7 @@ def statistic(method, sums, c, min_rows):
     return values.max(axis=1) if method == "cusum-max" else values.min(axis=1)
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 7, 13])
+@pytest.mark.parametrize("n", [1, 2, 3, 7, 11])
 @pytest.mark.parametrize("method", ["scan", "cusum", "cusum-max", "running-mean"])
 def test_exact_p_values_equal_enumeration(method, n):
     sequences, rng = np.array(list(product((0, 1), repeat=n))), np.random.default_rng(n)

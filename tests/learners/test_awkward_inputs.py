@@ -64,7 +64,7 @@ def test_a_rare_gap_gets_a_central_prediction(learner, gaps):
 def test_gaps_with_an_estimator_that_picks_columns(learner):
     table = make_table(300)
     table.loc[::10, "a"] = np.nan
-    found = zi.zipper("y ~ a + b", table, learner=learner, missing="keep", n_jobs=1).tidy()
+    found = zi.zipper("y ~ a + b", table, learner=learner, missing="keep", folds=2, n_jobs=1).tidy()
     assert (found.p_value < 0.001).tolist() == [True, False]
 
 
@@ -72,7 +72,7 @@ def test_lightgbm_takes_the_names_of_interactions_and_comparisons():
     steps = make_column_transformer((StandardScaler(), ["a"]), remainder="passthrough")
     learner = make_pipeline(steps.set_output(transform="pandas"), LGBMRegressor(verbose=-1))
     formula = "y ~ full(a * g + I(b < 0)) | reduced(g)"
-    assert zi.zipper(formula, make_table(300), learner=learner).p_value < 0.001
+    assert zi.zipper(formula, make_table(300), learner=learner, folds=2, n_jobs=1).p_value < 0.001
 
 
 def scaled():

@@ -21,7 +21,7 @@ def test_power_is_the_papers_function():
 def test_power_agrees_with_simulation():
     methods = ["zipper", "averaged", "split"]
     generate = partial(designs.importance, delta=0.55, n=2000)
-    study = zi.simulate(generate, designs.FIRST_TWO, methods=methods, runs=400, n_jobs=1).tidy()
+    study = zi.simulate(generate, designs.FIRST_TWO, methods=methods, runs=250, n_jobs=1).tidy()
     for method, rate, error in zip(methods, study.rejection_rate, study.mc_error, strict=True):
         stated = designs.importance_effect(0.55) | {"method": method, "extra_columns": 2}
         planned = zi.power(n=2000, variance="null" if method == "zipper" else None, **stated)

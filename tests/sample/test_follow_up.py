@@ -31,7 +31,7 @@ def table():
 @pytest.mark.parametrize("name", ["censoring at 10 − x", *DEPENDENT])
 def test_a_variable_that_predicts_only_censoring_is_of_no_use(name, learner):
     runs = 10 if learner == "linear" else 3
-    options = {"horizon": 5, "learner": learner, "n_jobs": 1}
+    options = {"horizon": 5, "folds": 2, "learner": learner, "n_jobs": 1}
     results = [zi.zipper(USELESS, DESIGNS[name].table(run), **options) for run in range(runs)]
     assert sum(result.p_value <= 0.05 for result in results) <= allowed(runs)[1]
 

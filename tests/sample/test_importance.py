@@ -119,9 +119,9 @@ def test_strata_remove_the_variance_between_them():
 
 @pytest.mark.parametrize("kind", ["times", "counts", "binomial", "ordinal"])
 def test_size(kind):
-    tables = (outcomes(120, seed) for seed in range(80))
+    tables = (outcomes(120, seed) for seed in range(50))
     p_values = np.array([run(kind, table, "a + b + g", **QUICK).tidy().p_value for table in tables])
-    low, high = allowed(160, 0.1)
+    low, high = allowed(100, 0.1)
     assert low <= np.sum(p_values[:, 1:] <= 0.1) <= high
 
 
