@@ -64,8 +64,11 @@ def analyse(table, response):
             else:
                 return result, errors, [str(warning.message) for warning in caught]
             offer = OFFER.search(errors[-1])
-            if 'learner="lasso"' in errors[-1] and not options:
-                options = {"learner": "lasso", "repeats": 1}
+            time = re.search(r"Give time='(.+?)', to train", errors[-1])
+            if 'learner="lasso"' in errors[-1] and "learner" not in options:
+                options |= {"learner": "lasso", "repeats": 1}
+            elif time:
+                options["time"] = time[1]
             elif not offer:
                 break
             if offer:

@@ -173,3 +173,14 @@ def test_a_constant_effect_is_covered_and_not_found_to_vary(design):
         row = zi.importance("y ~ x2", table, folds=2, repeats=1, **options).glance().iloc[0]
         misses.append([row.p_variation <= 0.05, not row.effect_low <= truth <= row.effect_high])
     assert np.mean(misses, axis=0).max() <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / runs)
+
+
+def test_only_rows_that_are_clearly_out_of_reach_stop_a_trial():
+    """Censoring depends on the arm alone, but by chance twenty rows of this table look lost."""
+    table, response, options, _ = constant(np.random.default_rng(26), 1000, outcome="time")
+    assert zi.importance(f"{response} ~ {TERMS}", table, **options).glance().n_obs[0] == 1000
+    late = table.x0 > 1
+    table = table.assign(time=table.time.clip(upper=np.where(late, 0.5, 9)))
+    table["died"] &= ~late | (table.time < 0.5)
+    with pytest.raises(zi.ZipinfError, match=r"marked by .*x0.* earlier horizon="):
+        zi.importance(f"{response} ~ {TERMS}", table, **options)

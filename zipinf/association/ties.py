@@ -16,8 +16,8 @@ from zipinf.variance.units import Units, codes
 
 # A covariate may be a code if it has more values than the smooth fit can follow, and yet rows tie.
 _MANY_VALUES, _MOST_DISTINCT = 6, 0.8
-# Of the sum of the two z scores, and of each. They are low, since a false alarm only costs rows.
-_ENOUGH, _SOME = 2.0, 0.5
+# Of the sum of the two z scores. It is low, since a false alarm only costs some rows.
+_ENOUGH = 2.0
 _FEW_CODES = 5
 # If the covariates' values make cells with this many units on average, their means cost little.
 _UNITS_PER_CELL = 10
@@ -77,9 +77,7 @@ def find(z: Array, r: Array, u: Array, units: Units) -> Ties:
     """`r` and `u` are held-out residuals of the response and of the term, as columns."""
 
     def evidence(groups: Array) -> float:
-        """A group's effect on only one of the two does no harm."""
-        both = likeness(groups, r, units), likeness(groups, u, units)
-        return sum(both) if min(both) > _SOME else 0.0
+        return likeness(groups, r, units) + likeness(groups, u, units)
 
     def is_coded(groups: Array) -> bool:
         return _MANY_VALUES <= groups.max() + 1 <= _MOST_DISTINCT * len(groups)

@@ -57,8 +57,14 @@ class _Cut(NamedTuple):
     """How many figures were fitted to put the rows in order."""
 
 
-def find(time: Array, event: Array, horizon: float, covariates: Covariates) -> FollowUp | None:
-    """None if the censoring shows no dependence on the covariates."""
+def find(
+    time: Array, event: Array, horizon: float, covariates: Covariates, needs_all: bool = False
+) -> FollowUp | None:
+    """None if the censoring shows no dependence on the covariates.
+
+    Some twenty rows can always look lost by chance. So if the analysis `needs_all` its rows, only
+    a clear cut puts any out of reach.
+    """
     lost = ~event & (time < horizon)
     if not lost.any():
         return None
@@ -78,13 +84,19 @@ def find(time: Array, event: Array, horizon: float, covariates: Covariates) -> F
         depends_on += names
         if not depends_on:
             return None
-        if cut is not None and cut.p_value <= LIKELY:
+        strict = needs_all and cut is not None and _strands(cut, curve, time[rows])
+        if cut is not None and cut.p_value <= (CLEAR if strict else LIKELY):
             waiting += [(rows[cut.upper], marks + names), (rows[~cut.upper], marks + names)]
         elif curve.chance_of_reaching >= LEAST_CHANCE:
             groups[rows] = groups.max() + 1
         else:
             marked_by += marks
     return FollowUp(groups, tuple(dict.fromkeys(depends_on)), tuple(dict.fromkeys(marked_by)))
+
+
+def _strands(cut: _Cut, curve: Curve, time: Array) -> bool:
+    upper = Curve(time[cut.upper], curve.lost[cut.upper], np.ones(cut.upper.sum()))
+    return upper.chance_of_reaching < LEAST_CHANCE <= curve.chance_of_reaching
 
 
 def _ranked(values: Array | pd.Categorical) -> Array:

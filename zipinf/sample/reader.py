@@ -200,8 +200,9 @@ class Reader:
         if design.event is not None:
             if offset is not None:
                 raise FormulaError(f"offset() is not supported with Surv(). {_AS_PREDICTOR}")
+            is_trial = self.assignment is not None
             kind, y = times_of(design.status).of(
-                values, design.status, self.horizon, given or covariates(design)
+                values, design.status, self.horizon, given or covariates(design), is_trial
             )
             return Response(name, y, kind)
         if design.trials is not None:

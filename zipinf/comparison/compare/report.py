@@ -19,7 +19,6 @@ from zipinf.report.numbers import in_one_unit, names, percent
 from zipinf.report.result import Result
 
 _TESTS = ("gain", "gain_low", "gain_high", "p_value", "p_adjusted")
-_WIDTH_IN_ERRORS = 4
 _FIGURES = ("value", "conf_low", "conf_high", *_TESTS, "could_be_best")
 
 
@@ -161,7 +160,7 @@ class CompareResult(Result):
                 ("gain_low", "gain_high") if key.startswith("gain") else ("conf_low", "conf_high")
             )
             widths = np.split(figures[ends[1]] - figures[ends[0]], len(chosen))
-            resolution = [one for own in widths for one in in_one_unit(own / _WIDTH_IN_ERRORS)]
+            resolution = [one for own in widths for one in in_one_unit(own / 2)]
             column = Column(key, header, values[key], "number", shown, limits=limits)
             return replace(column, resolution=resolution)
 

@@ -80,7 +80,12 @@ class Times(Kind):
 
     @classmethod
     def of(
-        cls, time: Array, status: Array, horizon: float | None, covariates: Covariates
+        cls,
+        time: Array,
+        status: Array,
+        horizon: float | None,
+        covariates: Covariates,
+        needs_all: bool = False,
     ) -> tuple[Self, Array]:
         median = float(np.median(time[status == 1]))
         kind = cls(horizon=median, chosen=False) if horizon is None else cls(horizon=horizon)
@@ -91,7 +96,7 @@ class Times(Kind):
                 f"is {plain(median)}."
             )
         kind._check_counts(np.column_stack([time, status]), FEWEST, "")
-        kind, y = kind._grouped(time, status, covariates)
+        kind, y = kind._grouped(time, status, covariates, needs_all)
         if kind.out_of_reach(y) > MOST_OUT_OF_REACH * len(y):
             raise DataError(
                 f"{kind.describe_reach(y)}. {kind._earlier_horizon(time, status, covariates)}"
@@ -99,8 +104,10 @@ class Times(Kind):
         kind._check_counts(y, FEWEST, "")
         return kind, y
 
-    def _grouped(self, time: Array, status: Array, covariates: Covariates) -> tuple[Self, Array]:
-        found = follow_up.find(time, status > 0, self.horizon, covariates)
+    def _grouped(
+        self, time: Array, status: Array, covariates: Covariates, needs_all: bool = False
+    ) -> tuple[Self, Array]:
+        found = follow_up.find(time, status > 0, self.horizon, covariates, needs_all)
         if found is None:
             return self, np.column_stack([time, status])
         kind = replace(self, depends_on=found.depends_on, marked_by=found.marked_by)
