@@ -37,7 +37,10 @@ class Variances(NamedTuple):
 
 
 class Tally:
-    """Takes each repeat's influence values in turn, so that they are never all in memory."""
+    """Takes each repeat's influence values in turn, so that they are never all in memory.
+
+    The first repeat's are overwritten by the sum.
+    """
 
     def __init__(self, splits: Splits, variance_of: Callable[[Array], Array]) -> None:
         self.variance_of, self.twinned = variance_of, splits.twinned
@@ -49,7 +52,10 @@ class Tally:
         self.singles.append(self.variance_of(influence))
         if self.twinned and len(self.singles) % 2 == 0:
             self.of_seeds.append(self.variance_of(influence - self.last) / 2)
-        self.sum = self.sum + influence if self.sum.ndim else influence
+        if self.sum.ndim:
+            self.sum += influence
+        else:
+            self.sum = influence
         if self.twinned:
             self.last = influence
 
