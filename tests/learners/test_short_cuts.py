@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy.sparse import csc_array
 from scipy.special import expit
 from sklearn.linear_model import LassoLars
 
 import zipinf as zi
 from tests.helpers import held_out, matrix
+from zipinf import factored
 from zipinf.learners import lasso
 from zipinf.sample.kinds.numbers import Numbers
 from zipinf.variance.products import Products
@@ -50,6 +52,45 @@ def test_many_levels_by_sparse_products(weighted):
     x = sm.add_constant(matrix("x0 ~ x1 + site", table))
     expected = sm.WLS(table.x0, x, weights).fit().fittedvalues
     np.testing.assert_allclose(model.predict(table), expected, atol=1e-7)
+
+
+def test_a_factored_matrix_acts_as_its_product():
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(size=(3, 4)), rng.normal(size=(4, 9)) * (rng.random((4, 9)) < 0.4)
+    q, dense, weights = factored.Factored(left, csc_array(right)), left @ right, rng.random(9)
+    np.testing.assert_allclose(np.asarray(q), dense)
+    np.testing.assert_allclose(q[1], dense[1])
+    np.testing.assert_allclose((q.T * weights[:, None])[[[8, 0]]], [(dense * weights).T[[8, 0]]])
+    np.testing.assert_allclose(q @ weights, dense @ weights)
+    np.testing.assert_allclose(left.T @ q, left.T @ dense)
+    np.testing.assert_allclose(right @ q.T, right @ dense.T)
+    np.testing.assert_allclose(factored.among(q, np.array([5, 2])), dense[:, [5, 2]])
+    np.testing.assert_allclose(factored.gram(q, weights), dense * weights @ dense.T)
+
+
+@pytest.mark.parametrize(
+    ("left", "options"),
+    [
+        ("x0", {"each": "add"}),
+        ("x0", {"weights": "w", "cluster": np.arange(900) // 9}),
+        ("y", {"weights": "w"}),
+        ("count", {"family": "poisson"}),
+        ("Surv(time, y)", {"horizon": 0.5}),
+        ("factor(grade)", {}),
+        ("ordered(grade)", {}),
+    ],
+)
+def test_sparse_products_and_remnants_change_no_answer(left, options, monkeypatch):
+    table, rng = logistic(900, 2, levels=6), np.random.default_rng(1)
+    table = table.assign(count=rng.poisson(2, 900), time=rng.exponential(size=900))
+    table = table.assign(grade=rng.integers(3, size=900), w=rng.uniform(1, 2, 900))
+    plain = zi.importance(f"{left} ~ x1 + site", table, repeats=1, **options)
+    monkeypatch.setattr("zipinf.learners.linear.basis._MANY_COLUMNS", 2)
+    monkeypatch.setattr("zipinf.learners.linear.basis._SPARSE", 1)
+    monkeypatch.setattr("zipinf.sample.models._MANY_DROPPED", 1)
+    quick = zi.importance(f"{left} ~ x1 + site", table, repeats=1, **options)
+    pd.testing.assert_frame_equal(quick.tidy(), plain.tidy(), rtol=1e-5, atol=1e-8)
+    pd.testing.assert_frame_equal(quick.effects(), plain.effects(), rtol=1e-5, atol=1e-8)
 
 
 def test_a_level_without_events_gives_what_the_search_for_a_maximum_would(monkeypatch):

@@ -100,7 +100,7 @@ class _ByLeastSquares:
 
     @cached_property
     def _shown(self) -> Array:
-        return self.span.design[self.plotted].copy()
+        return self.span.design[np.arange(len(self.span.design))[self.plotted]]
 
     def relation(self, term: Tested, lost: Array) -> Relation:
         beta = self.wald.coefficients
@@ -192,7 +192,7 @@ class _ByLikelihood(_ByLeastSquares):
         )
 
     def _profile(self, directions: Array, lost: Array) -> Profile | None:
-        if not self._plain.told(lost).shape[1]:
+        if not self._plain.told(lost)[0].shape[1]:
             return None
         return Profile(self.fit, directions, self.span.design @ lost)
 

@@ -10,6 +10,7 @@ from zipinf.association.span import Span
 from zipinf.association.wald import WaldTests
 from zipinf.checks import Array
 from zipinf.errors import DataError
+from zipinf.factored import Coordinates
 from zipinf.learners.linear.likelihood import Regression, unpenalised
 from zipinf.sample.kinds.base import Likelihood
 from zipinf.sample.words import words_for
@@ -27,17 +28,17 @@ _VANISHING_PENALTIES = (1e-9, 1e-6, 1e-4)
 _PENALTY_SHARE = 1e-3
 
 
-def _largest(matrices: Array) -> Array:
-    return np.linalg.eigvalsh(matrices)[:, -1]
+def _fourth_powers(values: Array, lengths: Array) -> Array:
+    """The largest eigenvalue of Σ |v|² v v', given each entry's |v|². It is kept above 0."""
+    scaled = values * np.sqrt(lengths)[..., None]
+    return np.linalg.eigvalsh(scaled.mT @ scaled)[:, -1] + 1e-300
 
 
 def _count(values: Array, parts: int = 1) -> Array:
     """(Σ s²)² / Σ s⁴, in the direction where it is least. A row has so many entries."""
     values = values @ inverse_root(values.mT @ values, 1e-100)
-    lengths = (
-        np.vecdot(values, values).reshape(len(values), -1, parts).sum(axis=2).repeat(parts, axis=1)
-    )
-    return 1 / (_largest((values.mT * lengths[:, None]) @ values) + 1e-300)
+    lengths = np.vecdot(values, values).reshape(len(values), -1, parts).sum(axis=2)
+    return 1 / _fourth_powers(values, lengths.repeat(parts, axis=1))
 
 
 def events_needed(rows: Array) -> Array:
@@ -55,7 +56,7 @@ class Maximum:
     span: Span
 
     @cached_property
-    def q(self) -> Array:
+    def q(self) -> Coordinates:
         return self.span.design.T * np.sqrt(len(self.span.design))
 
     def bounded(self, start: Array | None = None, held: Array | None = None) -> Regression | None:
@@ -121,10 +122,12 @@ class Maximum:
         """The regression, with a row for each part of each row; and what made it orthonormal."""
         roots, residuals = self._pearson
         units = self.span.sample.units.repeated(residuals.shape[1])
-        design: Design = roots[:, 0, :1] * self.span.design
+        design: Design
         if roots.shape[1] > 1:
             width = roots.shape[2] * self.span.design.shape[1]
-            design = Products(roots, self.span.design, np.eye(width))
+            design = Products(roots, np.asarray(self.span.design), np.eye(width))
+        else:
+            design = self.span.design * roots[:, 0, :1]
         information, axes = np.linalg.eigh(products.gram(design, units.row_weights))
         sizes = np.sqrt(np.maximum(information, 1e-14 * information[-1]))
         transform, back = axes / sizes, axes * sizes
@@ -166,23 +169,24 @@ class Maximum:
         rows' scores, and from the model: a row may hold many events, or be one outlier among
         them. The larger count holds.
         """
-        wald, (roots, residuals) = self.wald, self._pearson
+        wald, (_, residuals) = self.wald, self._pearson
         columns = wald.columns(working)
         scores = wald.scores(working, columns).reshape(len(working), *residuals.shape, -1)
         events = _count(scores.sum(axis=2))
-        some = np.flatnonzero(events < 2 * FEW_EVENTS)
-        if not len(some):
-            return np.zeros(len(events), bool)
-        columns, needed = columns[some], np.zeros(len(events))
-        needed[some] = events_needed(_count(columns, parts=residuals.shape[1]))
-        if residuals.shape[1] == 1:
-            weights, variances = wald.units.row_weights, roots.ravel() ** 2
-            dispersion = 1.0
-            if self.span.sample.kind.has_dispersion:
-                dispersion = weights @ (variances * wald.residuals**2) / (weights @ variances)
-            lengths = np.vecdot(columns, columns) / (weights**3 * variances)
-            modelled = 1 / (
-                dispersion * _largest((columns.mT * lengths[:, None]) @ columns) + 1e-300
-            )
-            events[some] = np.maximum(events[some], modelled)
-        return events < needed
+        if residuals.shape[1] == 1 and (events < 2 * FEW_EVENTS).any():
+            events = np.maximum(events, self._modelled_events(columns))
+        few = events < FEW_EVENTS
+        unsure = ~few & (events < 2 * FEW_EVENTS)
+        if unsure.any():
+            rows = _count(columns[unsure], parts=residuals.shape[1])
+            few[unsure] = events[unsure] < events_needed(rows)
+        return few
+
+    def _modelled_events(self, columns: Array) -> Array:
+        wald, (roots, _) = self.wald, self._pearson
+        weights, variances = wald.units.row_weights, roots.ravel() ** 2
+        dispersion = 1.0
+        if self.span.sample.kind.has_dispersion:
+            dispersion = weights @ (variances * wald.residuals**2) / (weights @ variances)
+        lengths = np.vecdot(columns, columns) / (weights**3 * variances)
+        return 1 / _fourth_powers(columns, dispersion * lengths)

@@ -24,7 +24,7 @@ class Span:
     def __init__(self, sample: Sample, model: Model) -> None:
         self.sample, self.model = sample, model
         self.basis, q = factorise(Split.whole(sample), model)
-        q /= np.sqrt(q.shape[1])
+        q *= 1 / np.sqrt(q.shape[1])
         self.design = q.T
 
     def beyond(self, reduced: Model) -> Array:
@@ -36,7 +36,7 @@ class Span:
             return self.basis.directions([lost])[0] if lost else np.empty((size, 0))
         if not reduced.width and not reduced.intercept:
             return np.eye(size)
-        inner = Span(self.sample, reduced).design
+        inner = np.asarray(Span(self.sample, reduced).design)
         if self.sample.weights is not None:
             inner = inner * self.sample.weights[:, None]
         return np.linalg.svd(self.design.T @ inner)[0][:, inner.shape[1] :]

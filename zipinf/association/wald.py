@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from zipinf.checks import Array
+from zipinf.factored import Coordinates
 from zipinf.multiplicity import simes
 from zipinf.variance import products, signflip
 from zipinf.variance.freedom import hotelling
@@ -80,7 +81,7 @@ class WaldTests:
     """Where it stands for another fit, each row's influence on that, less its influence here."""
 
     @classmethod
-    def of(cls, design: Array, response: Array, units: Units) -> "WaldTests":
+    def of(cls, design: Coordinates, response: Array, units: Units) -> "WaldTests":
         coefficients = (response * units.row_weights) @ design
         return cls(design, coefficients, response - design @ coefficients, units)
 
@@ -139,15 +140,18 @@ class WaldTests:
             df[some] = self._omega.freedom(adjusted)
         return Estimates(self.coefficients @ directions, back.mT @ covariance @ back, df)
 
-    def told(self, directions: Array) -> Array:
+    def told(self, directions: Array) -> tuple[Array, Adjusted]:
         """Of one test's directions, the combinations that more than one unit tells of.
 
-        Their estimates have the covariance I if the errors have.
+        Their estimates have the covariance I if the errors have. Also gives their columns.
         """
         standard = directions @ inverse_root(self._modelled(directions))
-        visible = self._omega.adjust(self.columns(standard[None])).visible[0]
-        expected, axes = np.linalg.eigh(visible.T @ visible)
-        return standard @ axes[:, expected > _TOLD]
+        adjusted = self._omega.adjust(self.columns(standard[None]))
+        expected, axes = np.linalg.eigh(adjusted.visible[0].T @ adjusted.visible[0])
+        if expected[0] > _TOLD:
+            return standard, adjusted
+        axes = axes[:, expected > _TOLD]
+        return standard @ axes, Adjusted(adjusted.corrected @ axes, adjusted.visible @ axes)
 
     def p_value(self, directions: Array) -> float:
         """One test of several orthonormal directions.
@@ -156,10 +160,11 @@ class WaldTests:
         a few have far fewer, as a rare level has. Those are tested one by one, and Simes's rule
         joins the parts. It also fails for many small levels, which have a test of their own.
         """
-        told = self.told(directions)
+        told, adjusted = self.told(directions)
         if not told.shape[1]:
             return np.nan
-        freedom, told = self._by_freedom(told)
+        freedom, told = self._by_freedom(told, adjusted)
+        del adjusted
         small = freedom < min(_SMALL_LEVEL, (self._omega.units.count - 1) / 3) - _TIED
         if small.sum() >= _MANY_LEVELS:
             return self.across_units(directions)
@@ -175,9 +180,8 @@ class WaldTests:
         p_values = np.nan_to_num(np.concatenate([apart, together]), nan=1.0)
         return simes(p_values, np.append(weights, np.sum(~thin)))
 
-    def _by_freedom(self, standard: Array) -> tuple[Array, Array]:
+    def _by_freedom(self, standard: Array, adjusted: Adjusted) -> tuple[Array, Array]:
         """The combinations with the most and the fewest degrees of freedom, and about how many."""
-        adjusted = self._omega.adjust(self.columns(standard[None]))
         visible, shares = adjusted.visible[0], self._omega.shares(adjusted.corrected)[0]
         thinness, axes = np.linalg.eigh((visible.T * self._omega.units.by_row(shares)) @ visible)
         return 1 / thinness, standard @ axes

@@ -6,6 +6,7 @@ matter, so it is doubled here. For events it acts on the working response of log
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -39,11 +40,6 @@ def _inverse_factor(gram: Array, penalties: Array) -> Array:
     return scipy.linalg.lapack.dtrtri(factor, lower=True)[0]
 
 
-def _inverse(gram: Array, penalties: Array) -> Array:
-    root = _inverse_factor(gram, penalties)
-    return root.T @ root
-
-
 def gram_of(features: Array, weights: Array) -> Array:
     scaled = features if (weights == 1).all() else features * np.sqrt(weights)[:, None]
     return scaled.T @ scaled
@@ -58,15 +54,18 @@ class Smoother:
     gram: Array
     penalties: Array
 
+    @cached_property
+    def factor(self) -> Array:
+        return _inverse_factor(self.gram, self.penalties)
+
     def coefficients(self, values: Array) -> Array:
         """For a vector, or for each column of a matrix."""
         products = self.features.T @ (self.weights * values.T).T
-        return _inverse(self.gram, self.penalties) @ products
+        return self.factor.T @ (self.factor @ products)
 
     def roots(self, rows: Array | slice = slice(None)) -> Array:
         """R, such that the fitted values are R R' W y."""
-        factor = _inverse_factor(self.gram, self.penalties)
-        return scipy.linalg.blas.dtrmm(1.0, factor, self.features[rows].T, lower=True).T
+        return scipy.linalg.blas.dtrmm(1.0, self.factor, self.features[rows].T, lower=True).T
 
     def residuals(self, values: Array) -> Array:
         return values - self.features @ self.coefficients(values)
@@ -130,8 +129,9 @@ class _Penalties:
     def each(self) -> Array:
         return self.values[self.layout.groups]
 
-    def freedom(self, inverse: Array) -> Array:
-        used = np.clip(1 - self.each() * np.diag(inverse), 1e-12, 1)
+    def freedom(self, factor: Array) -> Array:
+        """From F, where F'F is the inverse of the penalised Gram matrix."""
+        used = np.clip(1 - self.each() * np.einsum("ij,ij->j", factor, factor), 1e-12, 1)
         return np.bincount(self.layout.groups, used)
 
     def update(self, freedom: Array, coefficients: Array, noise: float) -> None:
@@ -162,9 +162,9 @@ def fit_numbers(
     rows_per_unit *= weights @ weights / n
     penalties = _Penalties(layout, n / rows_per_unit, n / 10, _LINE_PENALTY)
     for _ in range(_UPDATES):
-        inverse = _inverse(gram, penalties.each())
-        beta = inverse @ products
-        freedom = penalties.freedom(inverse)
+        factor = _inverse_factor(gram, penalties.each())
+        beta = factor.T @ (factor @ products)
+        freedom = penalties.freedom(factor)
         unexplained = max(total - 2 * beta @ products + beta @ gram @ beta, 1e-12 * total)
         noise = unexplained / max(n - freedom.sum(), 1)
         penalties.update(freedom, beta, scepticism * noise * rows_per_unit)
@@ -201,6 +201,6 @@ def fit_events(
         smoother = Smoother(features, curvatures, gram, penalties.each())
         beta = beta - halved(evaluate, beta, beta - smoother.coefficients(working), loss)[0]
         if 0 < step < _UPDATES:
-            freedom = penalties.freedom(_inverse(gram, penalties.each()))
+            freedom = penalties.freedom(smoother.factor)
             penalties.update(freedom, beta, SCEPTICISM * rows_per_unit)
     return SmoothFit(smoother, working, beta, events=True)

@@ -7,6 +7,8 @@ import numpy as np
 
 from zipinf.checks import Array
 
+_MANY_DROPPED = 50
+
 
 class Model(NamedTuple):
     """Columns of the design, as a change to a `base` that related models share.
@@ -30,6 +32,11 @@ class Model(NamedTuple):
     @property
     def columns(self) -> Array:
         return np.array(sorted(self.base.difference(self.drop).union(self.add)), int)
+
+    @property
+    def is_remnant(self) -> bool:
+        """Whether it drops so much of a wide base that a fit of its own is less work."""
+        return len(self.drop) > max(self.width, _MANY_DROPPED)
 
     def alone(self) -> "Model":
         """The same columns, as a base of their own."""

@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from zipinf import factored
 from zipinf.checks import Array
+from zipinf.factored import Factored
 
 _CELLS = 1_000_000
 
@@ -52,18 +54,20 @@ class Products:
         return self.transform.T @ total.reshape(equations * width, -1) @ self.transform
 
 
-Design = Array | Products
+Design = Array | Factored | Products
 
 
 def gram(design: Design, weights: Array) -> Array:
     """Σ w d d', over the rows d."""
     if isinstance(design, Products):
         return design.gram(weights[:: design.roots.shape[1]])
-    return design.T @ (design * weights[:, None])
+    return factored.gram(design.T, weights)
 
 
 def turned(design: Design, matrix: Array) -> Design:
     """The design times a matrix."""
     if isinstance(design, Products):
         return replace(design, transform=design.transform @ matrix)
+    if isinstance(design, Factored):
+        return Factored(design.left, design.right @ matrix)
     return design @ matrix

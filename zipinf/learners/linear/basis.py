@@ -13,6 +13,7 @@ import numpy as np
 import scipy
 
 from zipinf.checks import Array
+from zipinf.factored import Coordinates, Factored
 from zipinf.learners.base import Split, gather
 from zipinf.learners.predictors import LinearModel
 from zipinf.sample.kinds.base import Kind
@@ -148,7 +149,7 @@ def moments(columns: Array, weights: Array | None, intercept: bool = True) -> tu
     return centre, np.where(_varies(centre, scale), scale, np.inf)
 
 
-def factorise(split: Split, model: Model, new: Array | None = None) -> tuple[Basis, Array]:
+def factorise(split: Split, model: Model, new: Array | None = None) -> tuple[Basis, Coordinates]:
     """The basis from the training rows themselves, and those rows in it (q)."""
     columns, weights, n = model.columns, split.weights, len(split.train)
     first = int(model.intercept)
@@ -175,7 +176,7 @@ def factorise(split: Split, model: Model, new: Array | None = None) -> tuple[Bas
 
 def _of_indicators(
     z: Array, centre: Array, weights: Array | None, model: Model
-) -> tuple[Basis, Array] | None:
+) -> tuple[Basis, Factored] | None:
     """As `factorise`, by sparse products, if the columns are many, mostly 0, and independent."""
     if len(z) < _MANY_COLUMNS or not model.intercept or np.mean(z[:, :50] != 0) > _SPARSE:
         return None
@@ -198,9 +199,9 @@ def _of_indicators(
     if (inverse := invert_factor(gram / scale / scale[:, None])) is None:
         return None
     basis = _independent(model.columns[used[1:]], centre[used[1:]], True, inverse / scale)
-    loadings = basis.transform.T.copy()
-    loadings[0] -= late @ loadings
-    return basis, (sparse @ loadings).T
+    loadings = basis.transform.copy()
+    loadings[:, 0] -= loadings @ late
+    return basis, Factored(loadings, sparse.T)
 
 
 def _reveal_rank(whole: Basis, triangle: Array, scale: Array, new: Array) -> Basis:
@@ -231,7 +232,7 @@ def _reveal_rank(whole: Basis, triangle: Array, scale: Array, new: Array) -> Bas
 
 
 def border(
-    split: Split, basis: Basis, q: Array, x_test: Array, q_test: Array, added: Array
+    split: Split, basis: Basis, q: Coordinates, x_test: Array, q_test: Array, added: Array
 ) -> tuple[Array, Array, Array]:
     """Orthonormal coordinates for what each model's added columns hold beyond the basis.
 
@@ -245,7 +246,7 @@ def border(
     train = (train - centre[:, None]) / scale[:, None]
     test = (test - centre[:, None]) / scale[:, None]
 
-    loadings = train @ (q * shares).T
+    loadings = (train * shares) @ q.T
     train = (train - loadings @ q).reshape(*added.shape, -1)
     test = (test - loadings @ q_test).reshape(*added.shape, -1)
 

@@ -108,6 +108,7 @@ class Linear(Learner):
         solve = many_splits.maximum_likelihood
         if _is_least_squares(splits[0].sample):
             solve = many_splits.least_squares
+        models = [model.alone() if model.is_remnant else model for model in models]
         bases = dict(families(models))
         answers = [solve(splits, base, [models[i].drop for i in bases[base]]) for base in bases]
         if len(bases) > 2:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zipinf.checks import Array
+from zipinf.factored import Coordinates, among
 from zipinf.learners.linear import lbfgs
 from zipinf.learners.linear.basis import invert_factor, orthonormal
 from zipinf.sample.kinds.base import Kind, Likelihood
@@ -43,7 +44,7 @@ def halved(
 class Regression:
     """A likelihood in the coordinates `q`, with a ridge `penalty` on each coordinate."""
 
-    q: Array
+    q: Coordinates
     likelihood: Likelihood
     weights: Array
     penalty: Array
@@ -57,7 +58,7 @@ class Regression:
         """The inverse Cholesky factor of the Hessian at or near the optimum."""
 
     @classmethod
-    def of(cls, q: Array, likelihood: Likelihood, weights: Array | None) -> "Regression":
+    def of(cls, q: Coordinates, likelihood: Likelihood, weights: Array | None) -> "Regression":
         """With no penalty."""
         weights = np.ones(q.shape[1]) if weights is None else weights
         return cls(q, likelihood, weights, np.zeros(len(q)))
@@ -123,8 +124,8 @@ class Regression:
 
     def start(self) -> Array:
         beta = np.zeros((self.likelihood.equations, len(self.q)))
-        if len(self.q) and (self.q[0] == self.q[0, 0]).all():
-            beta[:, 0] = self.likelihood.start(self.weights) / self.q[0, 0]
+        if len(self.q) and (self.q[0] == self.q[0][0]).all():
+            beta[:, 0] = self.likelihood.start(self.weights) / self.q[0][0]
         return beta
 
     def _inverse_root(self, hessian: Array, most: float) -> Array | None:
@@ -140,7 +141,7 @@ class Regression:
     def _set_levels(self, beta: Array, weights: Array, added: Array | float = 0.0) -> None:
         """Fill in the intercepts, if the likelihood ignores them. `added` is the rest of η."""
         if self.likelihood.ignores_level:
-            beta[..., 0] += self.likelihood.levels(self._eta(beta) + added, weights) / self.q[0, 0]
+            beta[..., 0] += self.likelihood.levels(self._eta(beta) + added, weights) / self.q[0][0]
 
     def _evaluate(self, beta: Array) -> tuple[float, Array]:
         eta = beta @ self.q
@@ -255,7 +256,9 @@ class Regression:
         return theta.reshape(start.shape), converged & bounded
 
 
-def unpenalised(q: Array, kind: Kind, y: Array, weights: Array | None) -> tuple[Regression, bool]:
+def unpenalised(
+    q: Coordinates, kind: Kind, y: Array, weights: Array | None
+) -> tuple[Regression, bool]:
     """The fit in orthonormal coordinates, and whether it exists."""
     likelihood = kind.likelihood(y)
     assert likelihood is not None
@@ -264,7 +267,7 @@ def unpenalised(q: Array, kind: Kind, y: Array, weights: Array | None) -> tuple[
 
 
 def maximum_likelihood(
-    q: Array,
+    q: Coordinates,
     kind: Kind,
     y: Array,
     weights: Array | None,
@@ -287,10 +290,11 @@ def maximum_likelihood(
     return model
 
 
-def _rough_fit(q: Array, kind: Kind, y: Array, weights: Array) -> Array | None:
+def _rough_fit(q: Coordinates, kind: Kind, y: Array, weights: Array) -> Array | None:
     """Where rows abound, a fit to a tenth of them saves Newton's method its first steps."""
     if len(y) < 400 * len(q):
         return None
-    rough, exists = unpenalised(q[:, ::10].copy(), kind, y[::10], weights[::10])
+    rows = np.arange(0, len(y), 10)
+    rough, exists = unpenalised(among(q, rows), kind, y[rows], weights[rows])
     # A fit far from the truth, as on a rare level, would be a worse start than zero.
     return rough.coefficients if exists and np.abs(rough.coefficients).max() < 3 else None

@@ -6,21 +6,23 @@ the maximum likelihood estimate does not exist.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from zipinf.checks import Array
+from zipinf.factored import among, gram
 from zipinf.learners.base import Split, gather
 from zipinf.learners.linear.basis import Basis, factorise, invert_factor, orthonormal
 from zipinf.learners.linear.likelihood import Regression, unpenalised
 from zipinf.learners.linear.one_split import BATCH_CELLS, separates
 from zipinf.sample.models import Model
+from zipinf.sample.sample import Sample
 
 # A training set must keep this share of the whole sample's spread in every direction.
 _LEAST_SPREAD = 1e-3
-_MANY_MODELS, _LARGE_DESIGN = 16, 50_000
+# The products are those of one step of one fold's models.
+_MANY_MODELS, _MANY_PRODUCTS = 8, 800_000
 
 
 def least_squares(
@@ -53,13 +55,13 @@ def least_squares(
         """A large table's folds are lifted again each time, so that only one is ever held."""
         return lift(splits[number].test) if kept is None else kept[number]
 
-    def gram(number: int) -> Array:
+    def gram_of_fold(number: int) -> Array:
         z = lifted(number)
         if sample.weights is not None:
             z = z * np.sqrt(sample.weights[splits[number].test])
         return z @ z.T
 
-    grams = np.array([gram(number) for number in range(len(splits))])
+    grams = np.array([gram_of_fold(number) for number in range(len(splits))])
     total = grams.sum(axis=0) * (len(response) / tested)
     training = np.subtract(total, grams, out=grams)
 
@@ -119,23 +121,30 @@ def maximum_likelihood(
             yield None
             continue
         beta, q = fit.coefficients, fit.regression.q
-        eta = (beta.reshape(-1, len(q)) @ q.take(split.test, axis=1)).reshape(*beta.shape[:2], -1)
+        eta = (beta.reshape(-1, len(q)) @ among(q, split.test)).reshape(*beta.shape[:2], -1)
         yield fit.regression.predictions(eta)
 
 
-def _refit(whole: Regression, directions: Array, weights: Array) -> tuple[Array, Array]:
+def _refit(
+    sample: Sample, whole: Regression, directions: Array, weights: Array
+) -> tuple[Array, Array]:
     """Many models of a large table need far fewer steps from their own fold's start and Hessian."""
-    if len(directions) < _MANY_MODELS or whole.q.size < _LARGE_DESIGN:
+    products = len(directions) * whole.likelihood.equations * whole.q.size
+    if len(directions) < _MANY_MODELS or products < _MANY_PRODUCTS:
         return whole.refit(directions, weights)
     starts, found = whole.refit(np.zeros_like(directions[:1]), weights)
     answers = []
     for own, start, exists in zip(weights, starts[0], found[0], strict=True):
-        fold = whole
-        if exists:
-            fold = replace(whole, weights=own)
-            fold.coefficients, fold.root = start, whole.root
-            fold.root = fold.exact_root()
-        answers.append(fold.refit(directions, own[None]))
+        if not exists:
+            answers.append(whole.refit(directions, own[None]))
+            continue
+        rows = np.flatnonzero(own)
+        likelihood = sample.kind.likelihood(sample.y[rows])
+        assert likelihood is not None
+        fold = Regression.of(among(whole.q, rows), likelihood, own[rows])
+        fold.coefficients, fold.root = start, whole.root
+        fold.root = fold.exact_root()
+        answers.append(fold.refit(directions, fold.weights[None]))
     coefficients, converged = zip(*answers, strict=True)
     return np.hstack(coefficients), np.hstack(converged)
 
@@ -170,11 +179,10 @@ def fold_fits(
         weights = np.tile(regression.weights, (len(batch), 1))
         for number, split in enumerate(batch):
             weights[number, split.test] = 0
-        coefficients, converged = _refit(regression, directions, weights)
+        coefficients, converged = _refit(sample, regression, directions, weights)
         for number, split in enumerate(batch):
-            q_test = q.take(split.test, axis=1)
             share = regression.weights[split.test] / len(rows)
-            spread = np.eye(len(q)) - (q_test * share) @ q_test.T
+            spread = np.eye(len(q)) - gram(among(q, split.test), share)
             unique = invert_factor(spread, 1 / _LEAST_SPREAD) is not None
             if unique and converged[:, number].all():
                 yield FoldFit(basis, regression, coefficients[:, number])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zipinf.checks import Array
+from zipinf.factored import Coordinates
 from zipinf.learners.base import Split
 from zipinf.learners.linear.basis import Basis, border, factorise
 from zipinf.learners.linear.likelihood import Regression, maximum_likelihood
@@ -42,7 +43,7 @@ class LeastSquares:
 
 class BaseFit(NamedTuple):
     basis: Basis
-    q: Array
+    q: Coordinates
     """The training rows in the basis."""
     solver: LeastSquares | Regression
 
@@ -96,7 +97,7 @@ def predict_models(split: Split, models: Sequence[Model], x: Array) -> Array:
     for base, positions in families(models):
         left, penalised = set(positions), False
         if base.base or base.intercept:
-            relatives = {position: models[position] for position in positions}
+            relatives = {i: models[i] for i in positions if not models[i].is_remnant}
             fit = fit_base(split, base, x)
             # Its relatives share any penalty, whether or not its fit can answer for them.
             penalised = isinstance(fit.solver, Regression) and bool(fit.solver.penalty.any())

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zipinf.checks import Array
+from zipinf.factored import Coordinates
 from zipinf.formula.levels import Levels
 from zipinf.learners.base import Split, gather
 from zipinf.learners.linear.basis import Basis, Beyond
@@ -20,7 +21,9 @@ from zipinf.sample.models import Model
 _ROUNDING = 1e-7
 
 
-def settle(split: Split, model: Model, basis: Basis, q: Array, new: Array | None = None) -> Basis:
+def settle(
+    split: Split, model: Model, basis: Basis, q: Coordinates, new: Array | None = None
+) -> Basis:
     """The basis, with a rule for rows beyond it unless the only `new` rows need none."""
     levels, x = split.sample.levels, split.sample.x
     if levels is None or len(basis.columns) == model.width:

@@ -119,7 +119,7 @@ class Statsmodels(Learner):
 
     def learn(self, split: Split, model: Model) -> Predictor:
         basis, q = factorise(split, model.alone())
-        basis = settle(split, model, basis, q)
+        basis, q = settle(split, model, basis, q), np.asarray(q)
         kind, y, weights = split.kind, split.y, split.weights
         if kind.has_likelihood and (self.output == "probabilities" or not kind.is_plain):
             # statsmodels can report success on separated classes.

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from zipinf.checks import Array
+from zipinf.factored import Coordinates, gram
 from zipinf.sample.cases import Cases
 
 LEAST_VARIANCE = 1e-100
@@ -44,10 +45,9 @@ class Likelihood:
         """For one equation, the second derivative by each η, or a bound on it."""
         raise NotImplementedError
 
-    def hessian(self, q: Array, eta: Array, weights: Array) -> Array:
+    def hessian(self, q: Coordinates, eta: Array, weights: Array) -> Array:
         """One model's second derivatives by its coefficients β, where η = β q."""
-        scaled = q * np.sqrt(self.curvatures(eta[0], weights))
-        return scaled @ scaled.T
+        return gram(q, self.curvatures(eta[0], weights))
 
     def working(self, eta: Array, weights: Array, least: Array | float) -> tuple[Array, Array]:
         """The response and the weights of the nearest least squares problem, for each equation.
@@ -67,7 +67,7 @@ class Likelihood:
         residuals = -self.gradient(eta.copy(), weights)[0] / weights
         return roots[:, None, None], (residuals / roots)[:, None]
 
-    def scores(self, q: Array, moves: Array, eta: Array, weights: Array) -> Array:
+    def scores(self, q: Coordinates, moves: Array, eta: Array, weights: Array) -> Array:
         """Each row's weighted score for some moves of β, which are tests by equations by q."""
         slopes = self.gradient(eta.copy(), weights)
         scores = np.zeros((len(moves), q.shape[1]))

@@ -9,6 +9,7 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.errors import DataError
+from zipinf.factored import Coordinates, gram
 from zipinf.sample.kinds.base import LEAST_VARIANCE, Kind, Likelihood, StandIn
 from zipinf.sample.kinds.logistic import Logistic
 
@@ -134,15 +135,13 @@ class Multinomial(Likelihood):
         slopes *= weights
         return slopes
 
-    def hessian(self, q: Array, eta: Array, weights: Array) -> Array:
+    def hessian(self, q: Coordinates, eta: Array, weights: Array) -> Array:
         shares = self.shares(eta)
         blocks = np.empty((self.equations, len(q), self.equations, len(q)))
         for a in range(self.equations):
-            scaled = q * np.sqrt(weights * shares[a] * (1 - shares[a]))
-            blocks[a, :, a] = scaled @ scaled.T
+            blocks[a, :, a] = gram(q, weights * shares[a] * (1 - shares[a]))
             for b in range(a):
-                scaled = q * np.sqrt(weights * shares[a] * shares[b])
-                blocks[a, :, b] = blocks[b, :, a] = -(scaled @ scaled.T)
+                blocks[a, :, b] = blocks[b, :, a] = -gram(q, weights * shares[a] * shares[b])
         return blocks.reshape(self.equations * len(q), -1)
 
     def pearson(self, eta: Array, weights: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ import scipy
 
 from zipinf.checks import Array
 from zipinf.errors import DataError
+from zipinf.factored import Coordinates
 from zipinf.ranks import middles
 from zipinf.sample.kinds.base import LEAST_VARIANCE, Kind, Likelihood, StandIn
 from zipinf.sample.kinds.classes import Classes
@@ -127,7 +128,8 @@ class ProportionalOdds(Likelihood):
         flat[..., self._places[1]] = (scipy.special.expit(b) + repulsion) * weights
         return flat.reshape(eta.shape)
 
-    def hessian(self, q: Array, eta: Array, weights: Array) -> Array:
+    def hessian(self, q: Coordinates, eta: Array, weights: Array) -> Array:
+        q = np.asarray(q)
         (a,), (b,) = self._neighbours(eta)
         repulsion = self._repulsion(a, b)
         between = weights * repulsion * (1 + repulsion)

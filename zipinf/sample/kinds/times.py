@@ -13,6 +13,7 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError, LearnerError
+from zipinf.factored import Coordinates, gram
 from zipinf.formula.covariates import Covariates
 from zipinf.report.numbers import names, plain
 from zipinf.sample import follow_up
@@ -296,17 +297,16 @@ class Cox(Likelihood):
     def curvatures(self, eta: Array, weights: Array) -> Array:
         return self.expected(eta, weights)
 
-    def hessian(self, q: Array, eta: Array, weights: Array) -> Array:
+    def hessian(self, q: Coordinates, eta: Array, weights: Array) -> Array:
         """The intercept is given some curvature, so that there is an inverse. No slope changes."""
         ties = self.sets.ties(weights)
         risks = self.risks(eta[0], weights)
-        means = self.sets.at_risk(q * risks, ties) / self.totals(risks, ties)
-        scaled = q * np.sqrt(self.expected(eta[0], weights))
+        means = self.sets.at_risk(np.asarray(q) * risks, ties) / self.totals(risks, ties)
         level = q @ weights / weights.sum()
         pin = max(ties.mass.sum(), 1.0) * np.outer(level, level)
-        return scaled @ scaled.T - (means * ties.mass) @ means.T + pin
+        return gram(q, self.expected(eta[0], weights)) - gram(means, ties.mass) + pin
 
-    def scores(self, q: Array, moves: Array, eta: Array, weights: Array) -> Array:
+    def scores(self, q: Coordinates, moves: Array, eta: Array, weights: Array) -> Array:
         return self.scores_over_time(moves[:, 0] @ q, eta[0], weights)
 
     def scores_over_time(
