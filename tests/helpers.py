@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.stats import binom
 
 import zipinf as zi
@@ -68,6 +69,11 @@ def holds_level(hits, runs):
     """
     most, pilot = allowed(runs)[1], runs // 4
     return binom.cdf(hits(pilot), pilot, 1.4 * most / runs) < 0.02 or hits(runs) <= most
+
+
+def long(*case):
+    """A case of a simulation that is left to `make studies`."""
+    return pytest.param(*case, marks=pytest.mark.long)
 
 
 def _bound(function):

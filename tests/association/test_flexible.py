@@ -97,6 +97,7 @@ def test_a_variable_of_the_groups_is_not_tested_given_their_code():
     assert "Not tested: x" in prose(result)
 
 
+@pytest.mark.long
 def test_the_guard_keeps_a_shared_step_from_passing_for_an_effect():
     def rejects(rng):
         a, b, e, f = rng.normal(size=(4, 150))

@@ -155,7 +155,7 @@ def test_more_columns_than_rows(learner):
     x = rng.normal(size=(120, 200))
     x[:, 2:12] += x[:, :1]
     table = pd.DataFrame(x).add_prefix("x").assign(y=2 * x[:, 0] + x[:, 1] + rng.normal(size=120))
-    result = zi.importance("y ~ .", table, learner=learner, folds=2)
+    result = zi.importance("y ~ .", table, learner=learner, folds=2, repeats=1)
     found = result.tidy()
     assert found.p_value[:2].max() < 0.01
     assert np.sum(found.p_value[2:] <= 0.05) <= allowed(198)[1]

@@ -69,6 +69,7 @@ def test_the_slopes_of_all_the_classes_add_up_to_nothing():
     assert found.conf_high[0] < 0 < found.conf_low[2]
 
 
+@pytest.mark.long
 def test_coverage_with_clusters_and_weights():
     def misses(seed):
         rng, site = np.random.default_rng(seed), np.arange(200) % 25

@@ -73,6 +73,7 @@ def test_a_pilot_plans_with_its_own_variance(table):
     assert 1 - plan.tau[1] == pytest.approx((1 - pilot.tau) / 10, rel=0.05)
 
 
+@pytest.mark.long
 def test_nearest_neighbours_hold_the_level():
     case = designs.NULLS["nearest neighbour, non-nested, n = 300"]
 
@@ -83,6 +84,7 @@ def test_nearest_neighbours_hold_the_level():
     assert holds_level(hits, 300)
 
 
+@pytest.mark.long
 def test_power_with_skewed_noise_and_with_clusters():
     slope = designs.slope_for(5, noise_sd=np.sqrt(np.e * (np.e - 1)))
     skewed = partial(designs.regression, rho=0, noise="lognormal", slope=slope), {}, 0.8

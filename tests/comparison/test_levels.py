@@ -7,7 +7,7 @@ import pytest
 
 import zipinf as zi
 from benchmarks import designs
-from tests.helpers import allowed, holds_level
+from tests.helpers import allowed, holds_level, long
 
 pytestmark = pytest.mark.filterwarnings("ignore::zipinf.ZipinfWarning")
 
@@ -27,8 +27,8 @@ QUICK = [
     "non-nested, n = 30",
     "non-nested, lognormal noise",
     "20 weak columns that gain what they cost",
-    "balanced classes, any of 20 noise columns",
-    "AUC, noise against the constant, 5 events in 300",
+    long("balanced classes, any of 20 noise columns"),
+    long("AUC, noise against the constant, 5 events in 300"),
     "accuracy, noise against the constant, 250 events in 500",
     "AUC, 20 noise columns against the constant",
     "AUC, non-nested, 5 events in 300",
@@ -56,24 +56,27 @@ def test_defaults_hold_their_level(name):
     assert holds_level(hits, 200)
 
 
-@pytest.mark.parametrize("name", ["linear, n = 500", "coin flips", "t3 noise, n = 500"])
+@pytest.mark.parametrize("name", [long("linear, n = 500"), "coin flips", "t3 noise, n = 500"])
 def test_the_single_zip_holds_its_level(name):
     case = designs.NULLS[name]
     study = partial(zi.simulate, case.generate, case.formula, method="zipper", n_jobs=1)
     assert holds_level(lambda runs: rejections(study(runs=runs))[0], 300)
 
 
+@pytest.mark.long
 def test_the_interval_covers_no_gain_for_a_coin_flip():
     draws = zi.simulate(designs.coin_flips, "y ~ x0", runs=150, n_jobs=1).draws()
     assert np.sum((draws.conf_low > 0) | (draws.conf_high < 0)) <= 0.05 * 150
 
 
+@pytest.mark.long
 def test_the_default_has_80_percent_power_at_250_rows():
     generate = partial(designs.importance, delta=1, n=250)
     study = zi.simulate(generate, designs.FIRST_TWO, runs=400, n_jobs=1)
     assert rejections(study)[0] >= 0.8 * 400
 
 
+@pytest.mark.long
 def test_the_papers_variance_fails_where_the_default_holds():
     methods = {"paper": {"method": "zipper", "variance": "null"}, "default": {}}
     study = zi.simulate(
@@ -84,6 +87,7 @@ def test_the_papers_variance_fails_where_the_default_holds():
     assert low <= default <= high < paper
 
 
+@pytest.mark.long
 def test_the_papers_specification_row():
     study = zi.simulate(
         designs.specification,
@@ -100,7 +104,7 @@ def test_the_papers_specification_row():
         assert allowed(100, rate)[0] <= found <= allowed(100, rate)[1]
 
 
-@pytest.mark.parametrize("criterion", ["mse", "r2"])
+@pytest.mark.parametrize("criterion", ["mse", long("r2")])
 def test_intervals_cover(criterion):
     generate = partial(designs.regression, n=1000, rho=0, slope=1)
     options = {"criterion": criterion, "repeats": 2, "n_jobs": 1}

@@ -88,7 +88,9 @@ def test_a_dominant_row_cannot_decide_the_test():
     assert "A few rows dominate" in str(result)
 
 
-@pytest.mark.parametrize(("n", "slope"), [(300, 0.3), (8000, 0.1)])
+@pytest.mark.parametrize(
+    ("n", "slope"), [(300, 0.3), pytest.param(8000, 0.1, marks=pytest.mark.long)]
+)
 @pytest.mark.parametrize("method", ["zipper", "paired-split", "perturb"])
 def test_stability_is_the_share_of_zips_that_reject(method, n, slope):
     table = designs.regression(np.random.default_rng(0), n, slope=slope)

@@ -74,7 +74,7 @@ def test_another_threads_warnings_follow_the_users_filters(table):
 @pytest.mark.parametrize("learner", ["linear", "lasso", "ridge", "boosting", Ridge(), sm.OLS])
 def test_many_threads_agree_with_one(learner, table):
     def analyse(seed):
-        return zi.zipper("y ~ a", table, learner=learner, folds=2, rng=seed, n_jobs=1)
+        return zi.zipper("y ~ a", table, learner=learner, folds=2, repeats=2, rng=seed, n_jobs=1)
 
     expected = [analyse(seed) for seed in range(8)]
     before = process_state()

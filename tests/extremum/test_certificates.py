@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 import zipinf as zi
 from benchmarks.subgroup_designs import NAMES, NULLS, SHARES
-from tests.helpers import holds_level
+from tests.helpers import holds_level, long
 from zipinf.extremum.subgroup import certifiers, shrinking
 
 
@@ -21,11 +21,11 @@ def found(case, runs):
 @pytest.mark.parametrize(
     "case",
     [
-        "flat at 0.06",
-        "sorted, with ties",
-        "sorted, constant learner",
+        long("flat at 0.06"),
+        long("sorted, with ties"),
+        long("sorted, constant learner"),
         "bounded, skewed",
-        "constant effect, 1 in 4 treated",
+        long("constant effect, 1 in 4 treated"),
         "t-scan, normal",
     ],
 )

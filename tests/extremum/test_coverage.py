@@ -36,6 +36,7 @@ def test_the_scan_uses_its_whole_level():
 @pytest.mark.parametrize(
     ("binary", "rival", "most"), [(True, "cusum-max", 0.4), (False, "classification-error", 0.2)]
 )
+@pytest.mark.long
 def test_the_defaults_are_tight(binary, rival, most):
     ratios, options = [], {} if binary else {"bounds": (0, 1)}
     for mean, least in designs.MEANS.values():

@@ -132,7 +132,7 @@ def rare_level():
     ("response", "family"), [("y", "auto"), ("count", "poisson"), ("Surv(time, y)", "auto")]
 )
 def test_a_rare_level_without_events_in_a_large_table(response, family, rare_level):
-    found = zi.importance(f"{response} ~ x + g", rare_level, family=family).tidy()
+    found = zi.importance(f"{response} ~ x + g", rare_level, family=family, repeats=1).tidy()
     assert (found.p_value < 1e-4).tolist() == [True, False]
     assert found.conf_low[0] > 0
 
@@ -179,7 +179,7 @@ def pairs(seed, slope=0.0):
 @pytest.mark.parametrize("learner", ["lasso", "ridge"])
 def test_the_levels_of_a_factor_stay_whole(learner):
     formula = "y ~ full(x + factor(g)) | reduced(factor(g))"
-    options = {"learner": learner, "folds": 2, "n_jobs": 1}
+    options = {"learner": learner, "folds": 2, "repeats": 1, "n_jobs": 1}
     p_values = np.array(
         [zi.importance(formula, pairs(run), **options).p_value for run in range(12)]
     )

@@ -51,7 +51,7 @@ def test_forest_leaves_grow_with_the_noise():
 def test_trees_on_a_small_table_predict_within_the_responses_range(rows, learner):
     for seed in range(5):
         table = make_table(rows, seed)
-        result = zi.zipper("y ~ a + b", table, learner=learner, folds=2, rng=seed)
+        result = zi.zipper("y ~ a + b", table, learner=learner, folds=2, repeats=1, rng=seed)
         assert held_out(result, 0).min() >= table.y.min() - 1e-6  # LightGBM's single precision
         assert held_out(result, 0).max() <= table.y.max() + 1e-6
         bound = zi.fmin("I(y > 0) ~ a + b", table, learner=learner, rng=seed).bound

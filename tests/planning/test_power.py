@@ -18,6 +18,7 @@ def test_power_is_the_papers_function():
     assert zi.power(n=500, **stated | {"effect": 0}).power == pytest.approx(0.05)
 
 
+@pytest.mark.long
 def test_power_agrees_with_simulation():
     methods = ["zipper", "averaged", "split"]
     generate = partial(designs.importance, delta=0.55, n=2000)

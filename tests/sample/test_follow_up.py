@@ -13,7 +13,7 @@ from statsmodels.duration.survfunc import SurvfuncRight
 import zipinf as zi
 from benchmarks.censoring_designs import DESIGNS
 from benchmarks.censoring_study import USEFUL, USELESS, errors, one_curve
-from tests.helpers import allowed, assert_same, prose
+from tests.helpers import allowed, assert_same, long, prose
 from zipinf.sample.censoring import Censoring
 from zipinf.scoring.concordance import concordance_values
 
@@ -59,7 +59,7 @@ def test_scores_are_the_uncensored_ones_on_the_rows_that_are_kept(table):
     assert f"(AUC {auc[1]:.3f})" in result.plot("roc").get_legend_handles_labels()[1][1]
 
 
-@pytest.mark.parametrize("name", ["sites that close", "dropout with x and age"])
+@pytest.mark.parametrize("name", ["sites that close", long("dropout with x and age")])
 def test_scores_are_unbiased(name):
     brier, auc, _, _ = np.transpose([errors(DESIGNS[name], run) for run in range(25)])
     for values in (brier, auc):
