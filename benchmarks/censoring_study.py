@@ -24,7 +24,7 @@ def one_curve():
 
 def rejections(design, formula, learner, runs, slope=0.0, n=1500, context=nullcontext):
     """A table that is refused counts in the total, and the refusals are shown."""
-    options = {"horizon": design.horizon, "learner": learner, "n_jobs": 1}
+    options = {"horizon": design.horizon, "learner": learner, "repeats": 2, "n_jobs": 1}
     p_values = np.full(runs, np.nan)
     for run in range(runs):
         with context(), suppress(zi.ZipinfError):
@@ -59,7 +59,8 @@ def errors(design, run):
     """Of the Brier score and the AUC, and whether the first's interval covers, and rows scored."""
     table = design.table(run)
     models = {"with x": ("Surv(time, died) ~ age + x", "smooth")}
-    result = zi.compare(models, table, horizon=design.horizon, criteria=["brier", "auc"], rng=run)
+    options = {"horizon": design.horizon, "criteria": ["brier", "auc"], "repeats": 1}
+    result = zi.compare(models, table, rng=run, **options)
     risks, found = result.predictions()["with x"], result.tidy()
     kept = table.loc[risks.index]
     uncensored = np.mean((kept.status - risks) ** 2), roc_auc_score(kept.status, risks)

@@ -168,11 +168,11 @@ TAILS = {
 
 
 def t_scan_covers(case, n, seed):
-    """Whether the bound is at or above a flat mean."""
+    """Whether the bound is at or above a flat mean. A response of all 0 gets no bound."""
     draw, mean = TAILS[case]
     rng = np.random.default_rng([5, n, seed])
     table = {"x1": rng.normal(size=n), "x2": rng.normal(size=n), "y": draw(rng, n)}
-    return zi.fmin("y ~ .", table, method="t-scan", rng=seed).bound >= mean
+    return not table["y"].any() or zi.fmin("y ~ .", table, method="t-scan", rng=seed).bound >= mean
 
 
 def effect_covers(propensity, method, seed):

@@ -182,5 +182,7 @@ def test_only_rows_that_are_clearly_out_of_reach_stop_a_trial():
     late = table.x0 > 1
     table = table.assign(time=table.time.clip(upper=np.where(late, 0.5, 9)))
     table["died"] &= ~late | (table.time < 0.5)
-    with pytest.raises(zi.ZipinfError, match=r"marked by .*x0.* earlier horizon="):
+    with pytest.raises(zi.ZipinfError, match=r"marked by .*x0.* such as horizon=") as refusal:
         zi.importance(f"{response} ~ {TERMS}", table, **options)
+    options["horizon"] = float(str(refusal.value).rpartition("=")[2].rstrip("."))
+    assert zi.importance(f"{response} ~ {TERMS}", table, **options).glance().n_obs[0] == 1000

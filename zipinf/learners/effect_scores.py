@@ -93,9 +93,10 @@ def _outcomes(response: Response, sample: Sample, trial: Trial) -> tuple[Array, 
         return (y[:, 0] if isinstance(kind, Counts) else kind.for_association(y)[1]), None
     groups = 2 * y[:, 2] + trial.treated if kind.depends_on else trial.treated * 1
     reach = min(y[rows, 0].max() for rows in (trial.treated, ~trial.treated))
-    if kind.out_of_reach(y) or reach < kind.horizon:
-        why = kind.describe_reach(y) if kind.out_of_reach(y) else f"One arm ends at {reach:g}"
-        raise DataError(f"{why}, so the effect then is unknown. Give an earlier horizon=.")
+    if reach < kind.horizon:
+        raise DataError(
+            f"One arm ends at {reach:g}, so the effect then is unknown. Give an earlier horizon=."
+        )
     censoring = Censoring(y[:, 0], y[:, 1], kind.horizon, sample.weights, groups)
     return censoring.status * 1.0, censoring
 

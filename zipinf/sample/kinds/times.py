@@ -98,15 +98,14 @@ class Times(Kind):
             )
         kind._check_counts(np.column_stack([time, status]), FEWEST, "")
         kind, y = kind._grouped(time, status, covariates, needs_all)
-        if kind.out_of_reach(y) > MOST_OUT_OF_REACH * len(y):
-            raise DataError(
-                f"{kind.describe_reach(y)}. {kind._earlier_horizon(time, status, covariates)}"
-            )
+        if kind.out_of_reach(y) > (0 if needs_all else MOST_OUT_OF_REACH * len(y)):
+            advice = kind._earlier_horizon(time, status, covariates, needs_all)
+            raise DataError(f"{kind.describe_reach(y)}. {advice}")
         kind._check_counts(y, FEWEST, "")
         return kind, y
 
     def _grouped(
-        self, time: Array, status: Array, covariates: Covariates, needs_all: bool = False
+        self, time: Array, status: Array, covariates: Covariates, needs_all: bool
     ) -> tuple[Self, Array]:
         found = follow_up.find(time, status > 0, self.horizon, covariates, needs_all)
         if found is None:
@@ -114,12 +113,15 @@ class Times(Kind):
         kind = replace(self, depends_on=found.depends_on, marked_by=found.marked_by)
         return kind, np.column_stack([time, status, found.groups])
 
-    def _earlier_horizon(self, time: Array, status: Array, covariates: Covariates) -> str:
-        """Advice that names a round horizon which at least half of the rows could reach."""
+    def _earlier_horizon(
+        self, time: Array, status: Array, covariates: Covariates, needs_all: bool
+    ) -> str:
+        """Advice that names a round horizon which half of the rows could reach, or all of them."""
+        most = 0 if needs_all else len(time) / 2
         for share in 0.85 ** np.arange(1, 20):
             horizon = float(f"{share * self.horizon:.2g}")
-            kind, y = Times(horizon=horizon)._grouped(time, status, covariates)
-            if 2 * kind.out_of_reach(y) <= len(y) and min(kind.counts(y)[:2]) >= FEWEST:
+            kind, y = Times(horizon=horizon)._grouped(time, status, covariates, needs_all)
+            if kind.out_of_reach(y) <= most and min(kind.counts(y)[:2]) >= FEWEST:
                 return f"Give an earlier one, such as horizon={horizon:.12g}."
         return "No earlier one has enough events. Analyse the rows with long follow-up alone."
 
