@@ -65,9 +65,10 @@ def among(q: Coordinates, rows: Array) -> Coordinates:
     return q.take(rows, axis=1)
 
 
-def gram(q: Coordinates, weights: Array) -> Array:
-    """q W q', for weights that are not negative."""
+def gram(q: Coordinates, weights: Array | None) -> Array:
+    """q W q', for weights that are not negative. None stands for weights of 1."""
     if isinstance(q, Factored):
-        return q.left @ (((q.right * weights) @ q.right.T) @ q.left.T)
-    scaled = q * np.sqrt(weights)
+        weighted = q.right if weights is None else q.right * weights
+        return q.left @ ((weighted @ q.right.T) @ q.left.T)
+    scaled = q if weights is None or (weights == 1).all() else q * np.sqrt(weights)
     return scaled @ scaled.T

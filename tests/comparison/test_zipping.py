@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 
 import zipinf as zi
 from benchmarks import designs
-from tests.helpers import ONE, assert_same, from_losses, make_table, prose
+from tests.helpers import ONE, assert_same, from_losses, long, make_table, prose
 
 zipped = partial(zi.zipper, method="zipper")
 
@@ -88,9 +88,7 @@ def test_a_dominant_row_cannot_decide_the_test():
     assert "A few rows dominate" in str(result)
 
 
-@pytest.mark.parametrize(
-    ("n", "slope"), [(300, 0.3), pytest.param(8000, 0.1, marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize(("n", "slope"), [(300, 0.3), long(8000, 0.1)])
 @pytest.mark.parametrize("method", ["zipper", "paired-split", "perturb"])
 def test_stability_is_the_share_of_zips_that_reject(method, n, slope):
     table = designs.regression(np.random.default_rng(0), n, slope=slope)

@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 import zipinf as zi
 from tests.helpers import held_out
-from zipinf.learners.penalised import Smoother, gram_of
+from zipinf.learners.penalised import Smoother
 from zipinf.learners.stack import blend
 from zipinf.sample.splits import Splits
 
@@ -88,7 +88,7 @@ def test_the_stack_checks_a_linear_model():
 def test_held_out_values_are_those_of_refitting():
     rng = np.random.default_rng(0)
     features, y, weights = rng.normal(size=(20, 5)), rng.normal(size=20), rng.uniform(1, 3, 20)
-    smoother = Smoother(features, weights, gram_of(features, weights), np.arange(5.0))
+    smoother = Smoother(features, weights, (features.T * weights) @ features, np.arange(5.0))
     for folds in (None, np.arange(20) % 3):
         labels = np.arange(20) if folds is None else folds
         splits = None if folds is None else Splits(folds[None])

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from zipinf import factored
 from zipinf.checks import Array
 from zipinf.learners import penalised
 from zipinf.learners.penalised import SmoothFit
@@ -33,7 +34,7 @@ class Covariates:
 
     @cached_property
     def gram(self) -> Array:
-        return penalised.gram_of(self.features, self.weights)
+        return factored.gram(self.features.T, self.weights)
 
     @cached_property
     def binned(self) -> Array:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zipinf import limits
+from zipinf import factored, limits
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError
 from zipinf.learners import penalised
@@ -128,7 +128,7 @@ def left_out(sample: Sample, y: Array, weights: Array) -> LeftOut:
         )
     recipe, weights = Features.of(x), weights / weights.mean()
     features = recipe.expand(x)
-    gram = penalised.gram_of(features, weights)
+    gram = factored.gram(features.T, weights)
     dependence = penalised.dependence(y, units)
     smoother = penalised.fit_numbers(features, recipe.layout, y, weights, gram, dependence).smoother
 

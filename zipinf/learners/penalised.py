@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 import scipy
 
+from zipinf import factored
 from zipinf.checks import Array
 from zipinf.learners.linear.likelihood import halved
 from zipinf.learners.splines import FeatureGroups, Role
@@ -38,11 +39,6 @@ def _inverse_factor(gram: Array, penalties: Array) -> Array:
     matrix = gram + np.diag(penalties + 1e-11 * np.diag(gram).max())
     factor = scipy.linalg.cholesky(matrix, lower=True, check_finite=False)
     return scipy.linalg.lapack.dtrtri(factor, lower=True)[0]
-
-
-def gram_of(features: Array, weights: Array) -> Array:
-    scaled = features if (weights == 1).all() else features * np.sqrt(weights)[:, None]
-    return scaled.T @ scaled
 
 
 @dataclass(frozen=True)
@@ -84,7 +80,7 @@ class Smoother:
         for train, test in splits.pairs():
             out, weights = others(train, len(values)), self.weights.copy()
             weights[out] = 0
-            gram = self.gram - gram_of(self.features[out], self.weights[out])
+            gram = self.gram - factored.gram(self.features[out].T, self.weights[out])
             rest = Smoother(self.features, weights, gram, self.penalties)
             fitted[test] = self.features[test] @ rest.coefficients(values)
         return fitted
@@ -197,7 +193,7 @@ def fit_events(
     for step in range(_UPDATES + 2):
         loss, eta = evaluate(beta)
         working, curvatures = likelihood.working(eta[0], weights, least=1e-5 * weights)
-        gram = gram_of(features, curvatures)
+        gram = factored.gram(features.T, curvatures)
         smoother = Smoother(features, curvatures, gram, penalties.each())
         beta = beta - halved(evaluate, beta, beta - smoother.coefficients(working), loss)[0]
         if 0 < step < _UPDATES:

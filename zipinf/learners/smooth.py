@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zipinf import limits
+from zipinf import factored, limits
 from zipinf.checks import Array
 from zipinf.errors import LearnerError
 from zipinf.learners import penalised
@@ -82,7 +82,7 @@ def fit_smooth(split: Split, model: Model) -> SmoothFits:
         if events:
             fits.append(penalised.fit_events(features, layout, target, weights, dependence))
         else:
-            gram = penalised.gram_of(features, weights)
+            gram = factored.gram(features.T, weights)
             fits.append(penalised.fit_numbers(features, layout, target, weights, gram, dependence))
     coefficients = np.array([fit.coefficients for fit in fits])
     return SmoothFits(SmoothModel(model.columns, recipe, coefficients, events), fits)

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from zipinf import factored
 from zipinf.checks import Array
 from zipinf.errors import LearnerError
 from zipinf.learners import adapting
@@ -117,16 +118,13 @@ def _least_squares(
         values[-1] = sample.y[rows]
         return values
 
-    def gram(values: Array, weights: Array | None) -> Array:
-        return (values if weights is None else values * weights) @ values.T
-
-    total = gram(np.vstack([sample.x.T, sample.y]), sample.weights)
+    total = factored.gram(np.vstack([sample.x.T, sample.y]), sample.weights)
     for split in splits:
         held, values = factors.among(split.test), lifted(split.test)
         sums = -held.sums(values)
         seen = factors.sizes - held.sizes > _UNSEEN * factors.sizes
         effects = level_means.solve(factors.tables.less(held.tables), sums, seen)
-        training = total - gram(values, held.weights) - effects @ sums.T
+        training = total - factored.gram(values, held.weights) - effects @ sums.T
         held.subtract(effects, values)
         _centre_unseen(held, seen, values)
         slopes = _slopes(training, np.diag(total), models, bases)

@@ -124,8 +124,11 @@ class Regression:
 
     def start(self) -> Array:
         beta = np.zeros((self.likelihood.equations, len(self.q)))
-        if len(self.q) and (self.q[0] == self.q[0][0]).all():
-            beta[:, 0] = self.likelihood.start(self.weights) / self.q[0][0]
+        if not len(self.q):
+            return beta
+        first = self.q[0]
+        if (first == first[0]).all():
+            beta[:, 0] = self.likelihood.start(self.weights) / first[0]
         return beta
 
     def _inverse_root(self, hessian: Array, most: float) -> Array | None:

@@ -55,13 +55,8 @@ def least_squares(
         """A large table's folds are lifted again each time, so that only one is ever held."""
         return lift(splits[number].test) if kept is None else kept[number]
 
-    def gram_of_fold(number: int) -> Array:
-        z = lifted(number)
-        if sample.weights is not None:
-            z = z * np.sqrt(sample.weights[splits[number].test])
-        return z @ z.T
-
-    grams = np.array([gram_of_fold(number) for number in range(len(splits))])
+    weights = [None if sample.weights is None else sample.weights[split.test] for split in splits]
+    grams = np.array([gram(lifted(number), own) for number, own in enumerate(weights)])
     total = grams.sum(axis=0) * (len(response) / tested)
     training = np.subtract(total, grams, out=grams)
 
