@@ -44,7 +44,7 @@ def stack_importance():
     work = '`importance`, `"stack"`, one term at 500 x 6'
     yield at_most(work, ours(designs.ONE_TEST, small), theirs, "`CFICV`", 2.5)
     work = '`importance`, `"stack"`, every term at 100,000 x 20'
-    yield at_most(work, ours("y ~ .", large), _cficv(large), "`CFICV`", 3)
+    yield at_most(work, ours("y ~ .", large), _cficv(large), "`CFICV`", 1)
 
 
 def _cox(work, table, time, died):
