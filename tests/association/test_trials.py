@@ -85,6 +85,15 @@ def test_only_the_sign_depends_on_the_arms_names_and_nothing_on_the_order_or_the
     assert "Effect of B less A on y" in pickle.loads(pickle.dumps(other)).to_text()
 
 
+@pytest.mark.parametrize("outcome", ["number", "binary", "time"])
+def test_the_gain_ignores_the_order_of_rows_whose_scores_tie_but_for_rounding(outcome):
+    table, response, options, _ = constant(np.random.default_rng(0), 200, outcome=outcome)
+    one, other = (
+        zi.zipper(f"{response} ~ x0 + x1", rows, **options).tidy() for rows in (table, table[::-1])
+    )
+    pd.testing.assert_frame_equal(one, other, rtol=1e-8)
+
+
 def test_a_pair_of_arms_is_the_table_without_the_others():
     arms = np.where(np.arange(600) % 3, np.where(TABLE.arm, "High", "Placebo"), "Low")
     table = TABLE.assign(arm=arms)

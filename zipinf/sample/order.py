@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from zipinf.checks import Array
+from zipinf.sample.kinds.effects import Effects
 from zipinf.sample.sample import Sample
 
 # Computed keys that differ by less than this share of their range are equal but for rounding.
@@ -17,8 +18,10 @@ def content_order(sample: Sample) -> Array:
     if sample.units.serial:
         return _in_time(sample)
     if sample.absorbed is None or sample.absorbed.taken_off is None:
-        keys = _KEYS
-        order, ranks = _sorted(_response(sample, np.empty(0)), 0)
+        keys, response = _KEYS, _response(sample, np.empty(0))
+        # The scores of a trial's censored rows can be equal but for rounding.
+        is_computed = isinstance(sample.kind, Effects)
+        order, ranks = _sorted(response, _ROUNDING * np.ptp(response) if is_computed else 0)
     else:
         # A centred response has rounding error, which depends on what its levels held.
         keys = (_response, *_KEYS[1:])
