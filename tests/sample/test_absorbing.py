@@ -109,6 +109,18 @@ def test_no_result_depends_on_the_levels_constants_labels_or_order(options):
     pd.testing.assert_frame_equal(one, other, rtol=1e-5, atol=1e-9)
 
 
+@pytest.mark.parametrize("response", ["y", "Surv(y, died)"])
+@pytest.mark.parametrize("absorb", [["unit"], ["unit", "half"]])
+def test_rows_that_differ_only_in_their_levels_have_one_order(response, absorb):
+    rng, rows = np.random.default_rng(0), np.arange(240)
+    table = pd.DataFrame({"unit": rows // 8, "half": rows % 2, "y": rng.integers(1, 5, 240)})
+    table = table.assign(x=rng.integers(2, size=240), died=rng.random(240) < 0.7)
+    moved = table.assign(unit=29 - table.unit)[::-1]
+    options = {"absorb": absorb, "repeats": 2}
+    one, other = (zi.zipper(f"{response} ~ x", own, **options).tidy() for own in (table, moved))
+    pd.testing.assert_frame_equal(one, other, rtol=1e-6)
+
+
 def test_the_levels_alone_explain_nothing_within_them():
     found = zi.compare(["y ~ 1", "y ~ z"], D, absorb="unit", criteria="r2").tidy()
     assert found.value[0] == pytest.approx(0, abs=1e-12)

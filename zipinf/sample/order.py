@@ -6,6 +6,7 @@ import numpy as np
 
 from zipinf.checks import Array
 from zipinf.sample.kinds.effects import Effects
+from zipinf.sample.kinds.within import Stratified
 from zipinf.sample.sample import Sample
 
 # Computed keys that differ by less than this share of their range are equal but for rounding.
@@ -98,6 +99,9 @@ def _oddity(sample: Sample, ranks: Array) -> Array:
 def _all_cells(sample: Sample, ranks: Array) -> Array:
     """A sum that no two different rows share, as its coefficients are not commensurable."""
     response = sample.y.reshape(len(ranks), -1).T
+    if isinstance(sample.kind, Stratified):
+        # The number of a stratum is only a label.
+        response = response[:-1]
     columns = [*response, *_numbers(sample), *_factors(sample), sample.units.row_weights]
     total = np.zeros(len(ranks))
     for place, column in enumerate(columns, 1):
@@ -116,9 +120,18 @@ def _stratum_content(sample: Sample, ranks: Array) -> Array:
     return np.bincount(strata, np.sin(1 + ranks))[strata]
 
 
+def _level_content(sample: Sample, ranks: Array) -> Array:
+    total = np.zeros(len(ranks))
+    if sample.absorbed is not None:
+        for place, levels in enumerate(sample.absorbed.factors.codes, 1):
+            total += np.sin(place) * np.bincount(levels, np.sin(1 + ranks))[levels]
+    return total
+
+
 _KEYS: tuple[Callable[[Sample, Array], Array], ...] = (
     _oddity,
     _all_cells,
     _cluster_content,
     _stratum_content,
+    _level_content,
 )
