@@ -55,18 +55,23 @@ def power():
     save("censoring_power", ["Design", "Cox", '`"boosting"`', "Cox, one curve"], rows())
 
 
+def uncensored(table, risks):
+    """The Brier score and the AUC if every status were known, and the first's expectation."""
+    kept = table.loc[risks.index]
+    expected = np.mean(kept.risk * (1 - kept.risk) + (kept.risk - risks) ** 2)
+    return np.mean((kept.status - risks) ** 2), roc_auc_score(kept.status, risks), expected
+
+
 def errors(design, run):
     """Of the Brier score and the AUC, and whether the first's interval covers, and rows scored."""
     table = design.table(run)
     models = {"with x": ("Surv(time, died) ~ age + x", "smooth")}
-    options = {"horizon": design.horizon, "criteria": ["brier", "auc"], "repeats": 1}
-    result = zi.compare(models, table, rng=run, **options)
-    risks, found = result.predictions()["with x"], result.tidy()
-    kept = table.loc[risks.index]
-    uncensored = np.mean((kept.status - risks) ** 2), roc_auc_score(kept.status, risks)
-    expected = np.mean(kept.risk * (1 - kept.risk) + (kept.risk - risks) ** 2)
+    options = {"horizon": design.horizon, "criteria": ["brier", "auc"], "repeats": 2}
+    result = zi.compare(models, table, rng=run, n_jobs=1, **options)
+    repeats, found = [result.predictions(k)["with x"] for k in (1, 2)], result.tidy()
+    *scores, expected = np.mean([uncensored(table, risks) for risks in repeats], axis=0)
     covers = found.conf_low[0] <= expected <= found.conf_high[0]
-    return *(found.value.to_numpy() - uncensored), covers, len(kept) / len(table)
+    return *(found.value.to_numpy() - scores), covers, len(repeats[0]) / len(table)
 
 
 def bias():
