@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from zipinf import checks
+from zipinf import checks, factored
 from zipinf.checks import Array
 from zipinf.errors import ArgumentError, DataError
 from zipinf.formula.design import Design
@@ -107,7 +107,7 @@ def centred(factors: Factors, x: Array, y: Array) -> Array:
 
 def _least_squares(values: Array, weights: Array | None) -> tuple[Array, Array]:
     """The inverse Gram matrix of the columns, and the residuals."""
-    gram = (values if weights is None else values * weights) @ values.T
+    gram = factored.gram(values, weights)
     lengths = np.sqrt(np.maximum(np.diag(gram)[:-1], 1e-100))
     scale = np.outer(lengths, lengths)
     inverse = np.linalg.pinv(gram[:-1, :-1] / scale, 1e-12, hermitian=True) / scale

@@ -113,18 +113,23 @@ def _cluster_content(sample: Sample, ranks: Array) -> Array:
     return sample.units.by_row(sample.units.totals(np.sin(1 + ranks)))
 
 
+def _content(groups: Array, ranks: Array) -> Array:
+    """For each row, a sum that tells its group by the rows it holds, and not by its label."""
+    return np.bincount(groups, np.sin(1 + ranks))[groups]
+
+
 def _stratum_content(sample: Sample, ranks: Array) -> Array:
     if sample.units.strata is None:
         return ranks
     strata = sample.units.strata[sample.units.of_rows]
-    return np.bincount(strata, np.sin(1 + ranks))[strata]
+    return _content(strata, ranks)
 
 
 def _level_content(sample: Sample, ranks: Array) -> Array:
     total = np.zeros(len(ranks))
     if sample.absorbed is not None:
         for place, levels in enumerate(sample.absorbed.factors.codes, 1):
-            total += np.sin(place) * np.bincount(levels, np.sin(1 + ranks))[levels]
+            total += np.sin(place) * _content(levels, ranks)
     return total
 
 
